@@ -1,0 +1,1 @@
+"""The kernel library. Each definition uses the public language only."""

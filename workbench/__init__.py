@@ -1,0 +1,8 @@
+"""Tune kernels written as plain mathematics for Hexagon HVX, Arm NEON and this machine.
+
+The public names are listed in `__init__.pyi`. Each loads on first use, so workers and `--help` start quickly.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""From a workload and a schedule to an object file. `build.build` is the way in, and `space.space` lists the choices."""

@@ -1,0 +1,214 @@
+"""The expression graph: one immutable, interned node type, and the tensors that nodes read.
+
+    op          args               attr
+    const                          an int, or a float
+    axis                           (name, first, last): an index variable
+    read        indices            the Tensor; its border applies outside its shape
+    add sub mul floordiv mod shl shr and or xor min max lt le eq    (a, b), as on Python integers
+    abs popcount                   (a,)
+    where       (test, a, b)
+    cast        (a,)               the DType to wrap into
+    requantize  (acc, multiplier, shift)     "single" or "double"
+    reduce      (body, *axes)      "add", "max" or "min"
+    div         (a, b)             floats only; add sub mul min max abs lt le eq where reduce take floats too
+    float       (a,)               an integer as float32
+    round       (a,)               the integer DType that a float is rounded and clamped into
+
+The compiler adds:
+
+    linear      terms              (coefficients, constant): a weighted sum, in place of add and sub
+    min max     two or more
+    at          (body, index)      (axis, extent, border): `body` at another place along the vector axis
+    group       members            the DType of each member: several values side by side in one lane
+    adjacent    (a,)               (DType, n): `a` at n neighbouring places, side by side in one lane
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+from weakref import WeakValueDictionary
+from zlib import crc32
+
+import numpy as np
+
+from workbench.language.dtypes import F32, DType, narrowest
+from workbench.language.ranges import is_float, value_range
+
+#: What a read outside a tensor gives: "edge", "reflect", a constant, or None where there is no such read.
+Border = str | int | float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    name: str
+    role: str  # "input", "weights", "constant" or "computed"
+    shape: tuple[int, ...]
+    dtype: DType
+    lo: int = 0
+    hi: int = 0
+    border: Border = None
+    data: np.ndarray | None = field(default=None, repr=False)  # A constant's values.
+    axes: tuple["Node", ...] = field(default=(), repr=False)  # A computed tensor's index variables,
+    body: "Node | None" = field(default=None, repr=False)  # and its element at that index.
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.size
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return tuple(prod(self.shape[dim + 1 :]) for dim in range(len(self.shape)))
+
+    @property
+    def definition(self) -> "Node":
+        assert self.body is not None, f"{self.name} is not a computed tensor"
+        return self.body
+
+
+class Node:
+    """A value. Equal expressions are the same object, so `is` compares them and dictionaries share their results."""
+
+    __slots__ = ("__weakref__", "args", "attr", "axes", "form", "hi", "is_float", "lo", "offsets", "op", "roles")
+
+    op: str
+    args: tuple["Node", ...]
+    attr: Any
+    lo: int  # The least and greatest value of an integer.
+    hi: int
+    is_float: bool
+    axes: frozenset["Node"]  # The index variables that the value depends on.
+    roles: frozenset[str]  # The roles of the tensors that it depends on.
+    form: int  # A hash that ignores added constants, and is the same in every process;
+    offsets: tuple[float, ...]  # and the first of those constants.
+
+    @property
+    def dtype(self) -> DType:
+        """The narrowest type that holds the value."""
+        return F32 if self.is_float else narrowest(self.lo, self.hi)
+
+    @property
+    def extent(self) -> int:
+        return self.hi - self.lo + 1
+
+    def fits(self, dtype: DType) -> bool:
+        return self.is_float == dtype.is_float and (self.is_float or dtype.holds(self.lo, self.hi))
+
+    def order(self) -> tuple[int, tuple[float, ...]]:
+        """A sort key under which shifted copies of an expression list their terms alike."""
+        return self.form, self.offsets
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.attr}>" if not self.args else f"<{self.op} of {len(self.args)}>"
+
+
+_interned: WeakValueDictionary[Hashable, Node] = WeakValueDictionary()
+_NONE: frozenset[Any] = frozenset()
+_OFFSETS_KEPT = 24
+
+
+def make(op: str, args: tuple[Node, ...] = (), attr: Any = None) -> Node:
+    """The node for exactly this expression, with no simplification."""
+    key = (op, args, attr.hex() if type(attr) is float else attr)  # Keeps 1.0 from 1, and -0.0 from 0.0.
+    node = _interned.get(key)
+    if node is None:
+        node = Node()
+        node.op, node.args, node.attr = op, args, attr
+        node.is_float = is_float(op, args, attr)
+        node.lo, node.hi = (0, 0) if node.is_float else value_range(op, args, attr)
+        _set_dependencies(node)
+        _set_order(node)
+        _interned[key] = node
+    return node
+
+
+def _set_dependencies(node: Node) -> None:
+    axes = roles = _NONE
+    for arg in node.args:
+        axes = axes if arg.axes <= axes else axes | arg.axes
+        roles = roles if arg.roles <= roles else roles | arg.roles
+    if node.op == "axis":
+        axes = frozenset((node,))
+    elif node.op == "reduce":
+        axes = axes.difference(node.args[1:])
+    elif node.op == "read":
+        roles = roles | {node.attr.role}
+    node.axes, node.roles = axes, roles
+
+
+def _set_order(node: Node) -> None:
+    op, args, attr = node.op, node.args, node.attr
+    if op == "linear" and attr[0] == (1,) and args[0].op == "axis":
+        node.form, node.offsets = args[0].form, (attr[1],)
+        return
+    own: tuple[float, ...] = ()
+    match op:
+        case "const":
+            label, own = "", (attr,)
+        case "axis":
+            label, own = attr[0], (0,)
+        case "linear":
+            label, own = str(attr[0]), (attr[1],)
+        case "read":
+            label = attr.name
+        case _:
+            label = str(attr)
+    node.form = hash((crc32((op + label).encode()), *[arg.form for arg in args]))
+    for arg in args:
+        if len(own) < _OFFSETS_KEPT:
+            own += arg.offsets
+    node.offsets = own[:_OFFSETS_KEPT]
+
+
+def const(value: int | float) -> Node:
+    return make("const", (), value)
+
+
+def axis(name: str, extent: int, first: int = 0) -> Node:
+    return make("axis", (), (name, first, first + extent - 1))
+
+
+def computed(
+    name: str, axes: tuple[Node, ...], body: Node, dtype: DType | None = None, border: Border = None
+) -> Tensor:
+    """The tensor whose element at `axes` is `body`."""
+    shape = tuple(index.extent for index in axes)
+    return Tensor(name, "computed", shape, dtype or body.dtype, body.lo, body.hi, border, axes=axes, body=body)
+
+
+def walk(roots: Iterable[Node], enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
+    """Each node once, after its arguments. The arguments of a node that fails `enter` are left out."""
+    seen: set[Node] = set()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            if node.args and enter(node):
+                stack.extend([(arg, False) for arg in reversed(node.args) if arg not in seen])
+
+
+def tensors_read(roots: Iterable[Node]) -> list[Tensor]:
+    return list(dict.fromkeys(node.attr for node in walk(roots) if node.op == "read"))
+
+
+def in_dependency_order(outputs: Iterable[Tensor]) -> list[Tensor]:
+    """`outputs` and every tensor that they depend on, each after those that it reads."""
+    ordered: dict[Tensor, None] = {}
+
+    def visit(tensor: Tensor) -> None:
+        if tensor not in ordered:
+            for source in tensors_read([tensor.body] if tensor.body else []):
+                visit(source)
+            ordered[tensor] = None
+
+    for output in outputs:
+        visit(output)
+    return list(ordered)

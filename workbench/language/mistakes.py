@@ -1,0 +1,22 @@
+"""Reports a mistake in a definition at the user's own line."""
+
+import linecache
+import sys
+from types import FrameType
+
+from workbench.errors import KernelError
+
+
+def user_line() -> str:
+    """Where the code outside the language stands that is running now."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").startswith("workbench.language"):
+        frame = frame.f_back
+    if frame is None:
+        return ""
+    file, line = frame.f_code.co_filename, frame.f_lineno
+    return f"\n  at {file}:{line}: {linecache.getline(file, line).strip()}"
+
+
+def mistake(message: str, place: str | None = None) -> KernelError:
+    return KernelError(message + (user_line() if place is None else place))
