@@ -200,7 +200,8 @@ def _reduce(node: Node, given: Values) -> Any:
 
     for start in range(0, count, step):
         points = np.arange(start, min(start + step, count)).reshape(-1, *[1] * rank)
-        places = {axis: place + axis.lo for axis, place in zip(axes, np.unravel_index(points, extents), strict=True)}
+        # Not np.unravel_index: NumPy 2.4 gets it wrong on a column of more than 8,193 points.
+        places = {axis: points // prod(extents[n + 1 :]) % axis.extent + axis.lo for n, axis in enumerate(axes)}
         terms = evaluate(body, {**given, **places})
         total = fold(ufunc, total, tolerance.value_of(terms), points.shape, dtype)
         if isinstance(terms, Inexact):
