@@ -21,7 +21,7 @@ def _operator(op: str, reflected: bool = False) -> Operator:
     return (lambda a, b: binary(op, b, a)) if reflected else (lambda a, b: binary(op, a, b))
 
 
-def _refused(message: str) -> Callable[..., NoReturn]:
+def refused(message: str) -> Callable[..., NoReturn]:
     def refuse(*_: object) -> NoReturn:
         raise mistake(message)
 
@@ -55,13 +55,14 @@ class Expr:
     __lt__, __gt__ = _operator("lt"), _operator("lt", reflected=True)
     __le__, __ge__ = _operator("le"), _operator("le", reflected=True)
 
-    __bool__ = _refused(
+    __bool__ = refused(
         "A kernel's value is not known in Python, so `if`, `and`, `or`, min() and max() cannot test it. "
         "Use wb.where(test, a, b), & and |, or wb.minimum and wb.maximum."
     )
-    __index__ = __float__ = _refused(
+    __index__ = __float__ = refused(
         "A kernel's value is not a Python number. To index a list or an array with it, wrap that in wb.constant."
     )
+    __rpow__ = refused("The exponent of ** must be a Python integer. For a power of two, write 1 << n.")
 
     def __eq__(self, other: object) -> "Expr":  # type: ignore[override]
         return binary("eq", self, other)

@@ -1,12 +1,11 @@
 """Reading a tensor: which indices are allowed, and the proof that a read stays inside."""
 
 from math import prod
-from typing import NoReturn
 
 import numpy as np
 
 from workbench.language import limits
-from workbench.language.expression import Expr, integer
+from workbench.language.expression import Expr, integer, refused
 from workbench.language.graph import Node, Tensor, make, walk
 from workbench.language.mistakes import mistake, user_line
 from workbench.language.oracle import tabulate
@@ -32,8 +31,10 @@ class TensorExpr:
     def __repr__(self) -> str:
         return f"<{self._label} of shape {self.shape}>"
 
-    def __iter__(self) -> NoReturn:
-        raise mistake("A tensor cannot be iterated. Index it, with a wb.axis to reduce over it.")
+    __iter__ = refused("A tensor cannot be iterated. Index it, with a wb.axis to reduce over it.")
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __matmul__ = __rshift__ = refused(
+        "Arithmetic applies to elements, not to a whole tensor. Index it inside wb.compute, as in t[i, j]."
+    )
 
     def __getitem__(self, key: object) -> Expr:
         items = key if isinstance(key, tuple) else (key,)

@@ -80,7 +80,10 @@ def weights(name: str, shape: Shape, dtype: Any, bounds: tuple[int, int] | None 
 
 def constant(array: Any) -> TensorExpr:
     """A tensor whose values are part of the kernel."""
-    values = np.asarray(array)
+    try:
+        values = np.asarray(array)
+    except ValueError:
+        raise mistake("The rows of a wb.constant must all have the same length.") from None
     if values.dtype.kind not in "biuf" or not values.size or (values.dtype.kind == "u" and values.max() > I64.hi):
         raise mistake("wb.constant takes a non-empty array of floats, or of integers that fit int64.")
     lo, hi = (0, 0) if values.dtype.kind == "f" else (int(values.min()), int(values.max()))
