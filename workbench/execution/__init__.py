@@ -1,0 +1,1 @@
+"""Runs machine code, under QEMU or on a device, and checks what it computes."""

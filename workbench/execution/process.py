@@ -1,0 +1,97 @@
+"""Starts other programs so that nothing outlives the caller: no process, no temporary file, no core dump."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from workbench.execution.failures import Timeout
+
+TIMEOUT = 120.0  # Seconds that a program gets unless its caller says otherwise.
+_PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int  # Negative for a signal.
+    output: bytes
+    errors: bytes
+
+    @property
+    def complaint(self) -> str:
+        """The end of what the program wrote to its error stream."""
+        return self.errors[-1500:].decode(errors="replace").strip()
+
+
+def run_program(
+    command: Sequence[str | Path | bytes],
+    given: Iterable[bytes | memoryview] = (),
+    timeout: float = TIMEOUT,
+    cwd: Path | None = None,
+    file_limit: int | None = None,
+) -> Finished:
+    """Runs `command` with `given` as its input. An argument of type `bytes` becomes the name of a file that holds it.
+
+    A program that writes more than `file_limit` bytes to one stream is ended by SIGXFSZ.
+    """
+    with ExitStack() as stack:
+        stdin, stdout, stderr = (stack.enter_context(_nameless_file(parts)) for parts in (given, (), ()))
+        files = {item: stack.enter_context(_nameless_file([item])).fileno() for item in command if type(item) is bytes}
+        arguments = [f"/dev/fd/{files[item]}" if type(item) is bytes else str(item) for item in command]
+        child = subprocess.Popen(
+            arguments, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd,
+            pass_fds=list(files.values()), preexec_fn=_confinement(file_limit),
+        )  # fmt: skip
+        _wait(child, timeout)
+        stdout.seek(0)
+        stderr.seek(0)
+        return Finished(child.returncode, stdout.read(), stderr.read())
+
+
+def _wait(child: subprocess.Popen[bytes], timeout: float) -> None:
+    # `Popen.wait(timeout)` polls, which would add half as much again to a short run.
+    started, alarm = time.monotonic(), threading.Timer(timeout, child.kill)
+    try:
+        alarm.start()
+        child.wait()
+    finally:
+        alarm.cancel()
+        child.kill()
+        child.wait()
+    if child.returncode < 0 and time.monotonic() - started >= timeout:
+        raise Timeout(f"The run did not finish within {timeout:g} s.")
+
+
+def _nameless_file(parts: Iterable[bytes | memoryview]) -> IO[bytes]:
+    file = open(os.memfd_create("workbench"), "w+b") if sys.platform == "linux" else tempfile.TemporaryFile()  # noqa: SIM115
+    file.writelines(parts)
+    file.seek(0)
+    return file
+
+
+def _confinement(file_limit: int | None) -> Callable[[], None] | None:
+    """What the child does to itself before it becomes the program."""
+    if sys.platform != "linux":
+        return None
+    import resource
+
+    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+
+    def confine() -> None:
+        prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        if os.getppid() != parent:
+            os._exit(1)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if file_limit:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+
+    return confine

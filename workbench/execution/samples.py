@@ -1,0 +1,57 @@
+"""The data sets on which a workload's variants are verified, with the oracle's results."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from workbench.execution import operands
+from workbench.execution.operands import Operands, Recipe
+from workbench.language.oracle import Expected, expect
+from workbench.language.workload import Workload
+
+_SMALL_WORK = 1 << 16  # Up to here, more data sets cost less than starting QEMU.
+_RECIPES: dict[str, Recipe] = {
+    "uniform random data": operands.uniform,
+    "data that lands in range": operands.in_range,
+    "extreme values": operands.extremes,
+    "the least values": operands.corner(False, False),
+    "the greatest values": operands.corner(True, True),
+    "the least inputs and greatest weights": operands.corner(False, True),
+    "the greatest inputs and least weights": operands.corner(True, False),
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    operands: Operands
+    expected: list[Expected]
+
+
+def typical_operands(workload: Workload) -> Operands:
+    """What a kernel is traced and timed on."""
+    return _operands(workload, "uniform random data", 0)
+
+
+@lru_cache(maxsize=4)
+def samples(workload: Workload, thorough: bool = False, seed: int = 0) -> tuple[Sample, ...]:
+    return tuple(_sample(workload, name, seed) for name in _names(workload, thorough))
+
+
+def _names(workload: Workload, thorough: bool) -> list[str]:
+    names = list(_RECIPES)
+    work = sum(tensor.size * operands.terms(tensor) for tensor in workload.tensors if tensor.body)
+    if thorough or work <= _SMALL_WORK:
+        return names if workload.weights else names[:5]
+    return names[:3] if operands.saturates(workload, typical_operands(workload)) else [names[0], names[2]]
+
+
+@lru_cache(maxsize=8)
+def _operands(workload: Workload, name: str, seed: int) -> Operands:
+    return _RECIPES[name](workload, np.random.default_rng([seed, list(_RECIPES).index(name)]))
+
+
+def _sample(workload: Workload, name: str, seed: int) -> Sample:
+    given = _operands(workload, name, seed)
+    return Sample(name, given, expect(workload, given))

@@ -1,0 +1,62 @@
+"""Compares what code computes with the oracle."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench.compiler.code import Code
+from workbench.execution.buffers import Placement
+from workbench.execution.failures import WrongResult
+from workbench.execution.harness.job import Job
+from workbench.execution.invocation import Invocation, Refusal, program_of
+from workbench.execution.process import TIMEOUT
+from workbench.execution.runners import Runner, find_runner
+from workbench.execution.samples import Sample, samples
+from workbench.targets.cores import HEXAGON
+
+_POISONS = (0xA5, 0x5A, 0xFF)  # No element can match them all, and the last is not a number as a float.
+
+
+def verify(
+    code: Code,
+    runner: Runner | str | None = None,
+    *,
+    thorough: bool = False,
+    misalign: int = 0,
+    seed: int = 0,
+    timeout: float = TIMEOUT,
+) -> None:
+    """Raises a `VariantFailure` unless `code` is right on every data set, and keeps to its own memory.
+
+    `thorough` adds the data sets that only small workloads get otherwise. `misalign` starts every array that many
+    bytes past a vector boundary, which Hexagon code may refuse with a status.
+    """
+    runner = find_runner(runner, code.target)
+    code = runner.runnable(code)
+    job, checks = Job(), []
+    for n, sample in enumerate(samples(code.workload, thorough, seed)):
+        skew = misalign or int(n == 2 and code.target.arch != HEXAGON)
+        placement = Placement(at_end=n % 2 == 0, skew=skew, poison=_POISONS[n % len(_POISONS)])
+        invocation = Invocation(job, code, sample.operands, placement, sample.name)
+        invocation.pack_and_call(watch_stack=runner.guarded)
+        checks.append((invocation, sample, placement))
+    reply = runner.execute(program_of(code), job, timeout)
+    for invocation, sample, placement in checks:
+        try:
+            _compare(invocation.outputs(reply), sample, placement.poison)
+        except Refusal:
+            if not (misalign and code.target.arch == HEXAGON):
+                raise
+
+
+def _compare(outputs: Sequence[np.ndarray], sample: Sample, poison: int) -> None:
+    for number, (actual, expected) in enumerate(zip(outputs, sample.expected, strict=True)):
+        wrong = expected.mismatches(actual)
+        if wrong.any():
+            index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+            unwritten = actual[index].tobytes() == bytes([poison]) * actual.itemsize
+            raise WrongResult(
+                f"Output {number} is wrong at {list(index)} on {sample.name}: expected {expected.values[index]}, "
+                f"got {actual[index]}{', as if never written' * unwritten}. "
+                f"{np.count_nonzero(wrong):,} of {wrong.size:,} elements differ."
+            )
