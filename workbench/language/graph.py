@@ -16,11 +16,13 @@
 
 The compiler adds:
 
-    linear      terms              (coefficients, constant): a weighted sum, in place of add and sub
-    min max     two or more
-    at          (body, index)      (axis, extent, border): `body` at another place along the vector axis
-    group       members            the DType of each member: several values side by side in one lane
-    adjacent    (a,)               (DType, n): `a` at n neighbouring places, side by side in one lane
+    linear      terms              (coefficients, constant): a weighted sum, in place of integer add and sub
+    hold        (a,)               `a`, kept whole so that neighbours can share it
+    at          (body, index)      (axis, border): `body`, with its own vector axis at `index`
+    group       members            their DType: several values side by side in one lane
+    adjacent    (a,)               (DType, n): `a` at n neighbouring places of its vector axis, in one lane
+    dot         (group, group)     (DType, DType, n, lo, hi): the sum of the members' products
+    opaque      any                (label, DType, lo, hi): an accumulator, or an instruction's operand
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -137,6 +139,10 @@ def _set_dependencies(node: Node) -> None:
         axes = axes.difference(node.args[1:])
     elif node.op == "read":
         roles = roles | {node.attr.role}
+    elif node.op == "opaque":
+        roles = roles | {"opaque"}
+    elif node.op == "at":
+        axes = node.args[0].axes - {node.attr[0]} | node.args[1].axes
     node.axes, node.roles = axes, roles
 
 

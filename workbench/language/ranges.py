@@ -22,6 +22,8 @@ def is_float(op: str, args: Sequence[Node], attr: Any) -> bool:
             return isinstance(attr, float)
         case "read":
             return attr.dtype.is_float
+        case "opaque":
+            return attr[1].is_float
         case "float":
             return True
         case "axis" | "lt" | "le" | "eq" | "round":
@@ -42,7 +44,11 @@ def value_range(op: str, args: Sequence[Node], attr: Any) -> Range:
         case "read":
             return _with_border(attr.lo, attr.hi, attr.border)
         case "at":
-            return _with_border(args[0].lo, args[0].hi, attr[2])
+            return _with_border(args[0].lo, args[0].hi, attr[1])
+        case "hold":
+            return args[0].lo, args[0].hi
+        case "dot" | "opaque":
+            return attr[-2], attr[-1]
         case "add":
             return _weighted(args, (1, 1), 0)
         case "sub":

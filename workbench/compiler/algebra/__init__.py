@@ -1,0 +1,1 @@
+"""Rewrites of the mathematics that keep its value: which stages exist, and the form of their sums."""

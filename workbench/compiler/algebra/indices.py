@@ -1,0 +1,115 @@
+"""Index arithmetic: addresses, borders, and where a loop can ignore them."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from workbench.language import canonical as c
+from workbench.language.graph import Border, Node, Tensor, const, make, walk
+from workbench.language.oracle import tabulate
+
+
+def read(tensor: Tensor, indices: Iterable[Node]) -> Node:
+    indices = tuple(indices)
+    return c.rebuild(make("read", indices, tensor), indices)
+
+
+def element_offset(tensor: Tensor, indices: Sequence[Node]) -> Node:
+    return c.linear(zip(indices, tensor.strides, strict=True))
+
+
+def split_constant(index: Node) -> tuple[Node, int]:
+    terms, constant = c.terms_of(index)
+    return c.linear(terms), constant
+
+
+def split_by(index: Node, axis: Node) -> tuple[Node, Node] | None:
+    """`index` as a part in `axis` alone, with the constant, and a part without it. None if they are entangled."""
+    terms, constant = c.terms_of(index)
+    own = [(term, scale) for term, scale in terms if axis in term.axes]
+    if any(len(term.axes) > 1 or term.roles for term, _ in own):
+        return None
+    return c.linear(own, constant), c.linear((term, scale) for term, scale in terms if axis not in term.axes)
+
+
+def stride_along(index: Node, axis: Node) -> int | None:
+    """How much `index` grows with each step of `axis`, if that is constant."""
+    own = [(term, scale) for term, scale in c.terms_of(index)[0] if axis in term.axes]
+    if not own:
+        return 0
+    return own[0][1] if len(own) == 1 and own[0][0] is axis else None
+
+
+def leaves(index: Node, extent: int) -> bool:
+    return index.lo < 0 or index.hi >= extent
+
+
+def bordered_dims(node: Node) -> list[int]:
+    """The dimensions in which a read may meet its tensor's border."""
+    if node.op != "read" or node.attr.border is None:
+        return []
+    return [dim for dim, extent in enumerate(node.attr.shape) if leaves(node.args[dim], extent)]
+
+
+def fold_index(index: Node, extent: int, border: Border) -> Node:
+    """The element that `index` reads. Under a constant border that is the nearest one."""
+    last = extent - 1
+    if border != "reflect" or not last:
+        return c.clip(index, 0, last)
+    once = -last <= index.lo and index.hi <= 2 * last
+    folded = c.absolute(index) if once else c.mod(index, 2 * last)
+    return folded if folded.hi <= last else c.sub(last, c.absolute(c.sub(folded, last)))
+
+
+def with_fill(value: Node, outside: Iterable[tuple[Node, int]], border: Border) -> Node:
+    """`value`, or a constant border where one of the (index, extent) pairs is out of range."""
+    if not isinstance(border, int | float):
+        return value
+    inside = const(1)
+    for index, extent in outside:
+        for test in (c.less(-1, index), c.less(index, extent)):
+            inside = test if inside is const(1) else inside if test is const(1) else c.bitwise("and", inside, test)
+    return c.where(inside, value, const(border))
+
+
+def resolve_border(node: Node, keep: Collection[Node] = ()) -> Node:
+    """A read with its border spelled out, except in the dimensions that depend on an axis in `keep`."""
+    dims = [dim for dim in bordered_dims(node) if node.args[dim].axes.isdisjoint(keep) or node.args[dim].roles]
+    if not dims:
+        return node
+    tensor: Tensor = node.attr
+    indices = [fold_index(i, tensor.shape[dim], tensor.border) if dim in dims else i for dim, i in enumerate(node.args)]
+    return with_fill(read(tensor, indices), ((node.args[dim], tensor.shape[dim]) for dim in dims), tensor.border)
+
+
+def longest_run(mask: np.ndarray) -> range:
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return range(*edges[np.argmax(edges[:, 1] - edges[:, 0])]) if len(edges) else range(0)
+
+
+def interior(roots: Sequence[Node], axis: Node) -> range:
+    """The values of `axis` for which no index that depends on it meets a border."""
+    limits = {
+        (node.args[dim], node.attr.shape[dim])
+        for node in walk(roots)
+        for dim in bordered_dims(node)
+        if axis in node.args[dim].axes
+    }
+    if not limits:
+        return range(axis.lo, axis.hi + 1)
+    inside = np.ones(axis.extent, bool)
+    for index, extent in limits:
+        if parts := split_by(index, axis):
+            own = tabulate(parts[0], [axis], dtype=np.int64)
+            inside &= (own + parts[1].lo >= 0) & (own + parts[1].hi < extent)
+    run = longest_run(inside)
+    return range(run.start + axis.lo, run.stop + axis.lo)
+
+
+def inline_at(node: Node) -> Node:
+    """An `at` node as its body at the index, with the border spelled out."""
+    (body, index), (own, border) = node.args, node.attr
+    if border is None:
+        return c.substitute(body, {own: index})
+    value = c.substitute(body, {own: fold_index(index, own.extent, border)})
+    return with_fill(value, [(index, own.extent)], border)

@@ -1,0 +1,78 @@
+"""The two baselines: each tensor in turn, in the loops that a C programmer would write."""
+
+from collections.abc import Iterator
+
+from workbench.compiler import llvm
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.fixed_point import expand_requantize
+from workbench.compiler.code import Access, Code, Loop
+from workbench.compiler.describe import describe_plain
+from workbench.compiler.emit import interface
+from workbench.compiler.emit.scalars import Assignment, Nest, Scalars
+from workbench.compiler.emit.text import Function, Module
+from workbench.compiler.schedule import Schedule
+from workbench.compiler.storage import Storage
+from workbench.language import canonical as c
+from workbench.language.graph import Node, Tensor, axis, walk
+from workbench.language.workload import Workload
+from workbench.targets.cores import Target
+from workbench.targets.paths import Path
+
+
+def build_baseline(workload: Workload, target: Target, path: Path, symbol: str) -> Code:
+    storage = Storage(workload)
+    module = Module(llvm.function_attributes(target, path))
+    scalars = Scalars(Function(module, target.arch.pointer_bits), storage)
+    nests = [_loops(tensor, storage, path is Path.STANDARD) for tensor in workload.tensors if tensor.body]
+    for nest in nests:
+        scalars.run(nest)
+        scalars.f.forget()
+    interface.define_kernel(scalars.f, workload, symbol)
+    interface.define_pack(module, target.arch.pointer_bits, workload, storage, (), symbol)
+    ir = llvm.optimise(str(module), target, path, vectorise=path is Path.STANDARD)
+    return Code(
+        workload,
+        target,
+        path,
+        Schedule(),
+        symbol,
+        storage.sizes["packed"],
+        storage.sizes["scratch"],
+        llvm.compile_object(ir, target, path),
+        ir,
+        "\n".join(line for nest in nests for line in describe_plain(nest)),
+        tuple(access for nest in nests for access in _accesses(nest, storage)),
+    )
+
+
+def _loops(tensor: Tensor, storage: Storage, split_borders: bool) -> Nest:
+    (body,) = c.rewrite([c.simplify(tensor.definition)], expand_requantize)
+    if not tensor.axes:
+        return Nest(None, (Assignment(storage.home(tensor), tensor.dtype.bits, body),))
+    *outer, last = tensor.axes
+    # A vectoriser gives up on a loop with clamped indices, so the borders get loops of their own.
+    inside = indices.interior([body], last) if split_borders else range(0)
+    parts = []
+    for part in filter(None, (range(inside.start), inside, range(inside.stop, last.extent))):
+        own = axis(last.attr[0], len(part), part.start)
+        store = Assignment(storage.element(tensor, (*outer, own)), tensor.dtype.bits, c.substitute(body, {last: own}))
+        parts.append(Nest(own, (store,)))
+    return Nest.over(outer, parts)
+
+
+def _accesses(nest: Nest | Assignment, storage: Storage) -> Iterator[Loop | Access]:
+    if isinstance(nest, Assignment):
+        yield from _loads(nest.value, storage)
+        yield Access("store", nest.address.buffer, nest.address.offset, nest.bits // 8)
+    else:
+        inner = tuple(access for part in nest.body for access in _accesses(part, storage))
+        yield from [Loop(nest.axis, inner)] if nest.axis else inner
+
+
+def _loads(value: Node, storage: Storage) -> Iterator[Loop | Access]:
+    for node in walk(c.rewrite([value], indices.resolve_border), lambda node: node.op != "reduce"):
+        if node.op == "reduce":
+            yield Loop(node.args[1], tuple(_loads(c.reduction(node.attr, node.args[0], node.args[2:]), storage)))
+        elif node.op == "read" and not any(index.roles for index in node.args):
+            address = storage.element(node.attr, node.args)
+            yield Access("load", address.buffer, address.offset, node.attr.dtype.size)

@@ -1,0 +1,153 @@
+"""Scalar code: addresses, values that are the same in every lane, and whole loop nests of them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.emit.arithmetic import Arithmetic
+from workbench.compiler.emit.text import POINTER, Function, Type, Typed, literal
+from workbench.compiler.storage import ALIGNMENT, Address, Storage
+from workbench.language import canonical as c
+from workbench.language.graph import Node, axis, make
+
+_LONG_DIVISION = """\
+define internal i64 @long_division(i64 %top, i64 %bottom) #0 {
+entry:
+  br label %step
+step:
+  %left = phi i32 [64, %entry], [%fewer, %step]
+  %bits = phi i64 [%top, %entry], [%quotient, %step]
+  %rest = phi i64 [0, %entry], [%remainder, %step]
+  %partial = call i64 @llvm.fshl.i64(i64 %rest, i64 %bits, i64 1)
+  %goes = icmp uge i64 %partial, %bottom
+  %taken = select i1 %goes, i64 %bottom, i64 0
+  %remainder = sub i64 %partial, %taken
+  %digit = zext i1 %goes to i64
+  %moved = shl i64 %bits, 1
+  %quotient = or i64 %moved, %digit
+  %fewer = sub i32 %left, 1
+  %more = icmp ne i32 %fewer, 0
+  br i1 %more, label %step, label %done
+done:
+  ret i64 %quotient
+}"""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    address: Address
+    bits: int
+    value: Node
+
+
+@dataclass(frozen=True)
+class Nest:
+    """Plain loops: for each value of `axis`, if there is one, the body in order."""
+
+    axis: Node | None
+    body: tuple["Nest | Assignment", ...]
+
+    @staticmethod
+    def over(axes: Sequence[Node], body: Sequence["Nest | Assignment"]) -> "Nest":
+        nest = Nest(None, tuple(body))
+        for index in reversed(axes):
+            nest = Nest(index, (nest,))
+        return nest
+
+
+class Scalars(Arithmetic):
+    def __init__(self, function: Function, storage: Storage, packing: bool = False) -> None:
+        super().__init__(function, lanes=0, least_bits=32)
+        self.storage, self.packing = storage, packing
+        self.buffers: dict[str, Typed] = {}
+
+    def value(self, node: Node, bits: int) -> Typed:
+        return self.f.hoisted((node, bits), node.axes, lambda: self._expand(node, bits))
+
+    def pointer(self, address: Address) -> Typed:
+        """Adds the terms of outer loops first, so that an inner loop only steps."""
+        terms, constant = c.terms_of(address.offset)
+        depth = max((self.f.depth(term.axes) for term, _ in terms), default=0)
+
+        def emit() -> Typed:
+            if constant:
+                return self.f.advance(self.pointer(address + -constant), constant)
+            if not terms:
+                return self._base(address.buffer)
+            inner = c.linear(item for item in terms if self.f.depth(item[0].axes) == depth)
+            return self.f.advance(self.pointer(address + c.mul(inner, -1)), self.value(inner, self.f.index.bits))
+
+        return self.f.hoisted(address, address.offset.axes, emit)
+
+    def run(self, nest: Nest | Assignment) -> None:
+        if isinstance(nest, Assignment):
+            value = self.value(nest.value, max(nest.bits, 32))
+            value = value if nest.value.is_float else self.f.resize(value, nest.bits, False)
+            self.f.store(value, self.pointer(nest.address), nest.bits // 8)
+            return
+        with ExitStack() as loops:
+            if nest.axis:
+                loops.enter_context(self.f.loop(nest.axis))
+            for part in nest.body:
+                self.run(part)
+
+    def _base(self, buffer: str) -> Typed:
+        if buffer in self.storage.constants:
+            return self.f.module.constant(self.storage.constants[buffer], ALIGNMENT)
+        return self.buffers.get(buffer) or Typed(POINTER, f"%{buffer}")
+
+    def _expand(self, node: Node, bits: int) -> Typed:
+        match node.op:
+            case "read" if indices.bordered_dims(node) and (plain := indices.resolve_border(node)) is not node:
+                return self.value(plain, bits)
+            case "at":
+                return self.value(indices.inline_at(node), bits)
+            case "reduce":
+                return self._reduce(node, bits)
+            case "group":
+                width = node.attr.bits
+                members = ((c.mod(member, 1 << width), 1 << width * k) for k, member in enumerate(node.args))
+                return self.value(c.linear(members), bits)
+        return super()._expand(node, bits)
+
+    def _exact(self, node: Node) -> Typed:
+        if node.op == "axis":
+            return self.f.counter(node)
+        if node.op == "read":
+            dtype = node.attr.dtype
+            pointer = self.pointer(self.storage.element(node.attr, node.args, self.packing))
+            return self.f.load(Type(dtype.bits, 0, dtype.is_float), pointer, dtype.size)
+        return super()._exact(node)
+
+    def _reduce(self, node: Node, bits: int) -> Typed:
+        body, outer, *inner = node.args
+        own = axis(self.f.fresh("r"), outer.extent, outer.lo)  # An enclosing loop may run over the same axis.
+        term = c.substitute(c.reduction(node.attr, body, inner), {outer: own})
+        width = 32 if node.is_float else max(bits, 32) if node.attr == "add" else self._width(node)[0]
+        kind = Type(width, 0, node.is_float)
+        with self.f.loop(own, [literal(kind, identity(node))]) as state:
+            if node.attr == "add":
+                operation = "fadd reassoc contract" if node.is_float else "add"
+                state.following = [self.f.binary(operation, state.current[0], self.value(term, width))]
+            else:
+                so_far = make("opaque", (own,), ("so far", node.dtype, node.lo, node.hi))
+                self.given[so_far] = state.current[0]
+                state.following = [self.value(make(node.attr, (so_far, term)), width)]
+        total = state.following[0]
+        return total if node.is_float else self.f.resize(total, bits, node.lo < 0)
+
+    def _unsigned_divide(self, top: Typed, bottom: Typed, divisor: Node) -> Typed:
+        """The 32-bit cores cannot divide, and a library must link without the compiler's run-time support."""
+        if self.f.index.bits == 64 or (divisor.op == "const" and top.type.bits <= 32):
+            return super()._unsigned_divide(top, bottom, divisor)
+        self.f.module.items.setdefault("long_division", _LONG_DIVISION)
+        quotient = self.f.call("long_division", Type(64), *(self.f.resize(v, 64, False) for v in (top, bottom)))
+        return self.f.resize(quotient, top.type.bits, False)
+
+
+def identity(reduction: Node) -> int | float:
+    """The value that a reduction starts from."""
+    if reduction.is_float:
+        return {"add": -0.0, "min": float("inf"), "max": float("-inf")}[reduction.attr]
+    return {"add": 0, "min": reduction.hi, "max": reduction.lo}[reduction.attr]

@@ -1,0 +1,215 @@
+"""A function under construction: typed values, nested loops, and hoisting out of them."""
+
+import struct
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from workbench.language.graph import Node
+
+
+class Type(NamedTuple):
+    bits: int
+    lanes: int = 0  # 0 for a scalar.
+    is_float: bool = False
+
+    def __str__(self) -> str:
+        element = "ptr" if not self.bits else "float" if self.is_float else f"i{self.bits}"
+        return f"<{self.lanes} x {element}>" if self.lanes else element
+
+    @property
+    def suffix(self) -> str:
+        """How an overloaded intrinsic's name spells the type."""
+        return (f"v{self.lanes}" if self.lanes else "") + ("f32" if self.is_float else f"i{self.bits}")
+
+    @property
+    def size(self) -> int:
+        return self.bits * max(self.lanes, 1) // 8
+
+    def resized(self, bits: int) -> "Type":
+        return Type(bits, self.lanes)
+
+
+POINTER, INT32 = Type(0), Type(32)
+
+
+class Typed(NamedTuple):
+    type: Type
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.name}"
+
+
+def literal(kind: Type, value: int | float) -> Typed:
+    if kind.is_float:
+        text = "0x" + struct.pack(">d", value).hex()
+    else:
+        half = 1 << (kind.bits - 1)
+        text = str((int(value) + half) % (2 * half) - half)
+    return Typed(kind, f"splat ({kind._replace(lanes=0)} {text})" if kind.lanes else text)
+
+
+def vector_literal(bits: int, values: Iterable[int | None]) -> Typed:
+    lanes = [f"i{bits} {'undef' if value is None else value}" for value in values]
+    return Typed(Type(bits, len(lanes)), f"<{', '.join(lanes)}>")
+
+
+@dataclass
+class Module:
+    """What stands beside the functions: declarations, constants and helpers, each written once."""
+
+    attributes: str
+    items: dict[str, str] = field(default_factory=dict)
+
+    def constant(self, data: bytes, alignment: int) -> Typed:
+        text = f'private unnamed_addr constant [{len(data)} x i8] c"\\{data.hex(" ").replace(" ", chr(92))}", align {alignment}'
+        known = next((name for name, item in self.items.items() if item.endswith(text)), None)
+        name = known or f"@table{len(self.items)}"
+        self.items[name] = f"{name} = {text}"
+        return Typed(POINTER, name)
+
+    def __str__(self) -> str:
+        metadata = '!0 = !{!"llvm.loop.pipeline.disable", i1 true}'
+        return "\n".join([*self.items.values(), f"attributes #0 = {{ {self.attributes} }}", metadata, ""])
+
+
+@dataclass
+class Scope:
+    axis: Node | None
+    label: str  # Of the block that ends the scope so far.
+    counter: Typed | None = None
+    lines: list[str] = field(default_factory=list)
+    known: dict[Hashable, Typed] = field(default_factory=dict)
+
+
+@dataclass
+class LoopState:
+    """Values carried between iterations. The body reads `current` and sets `following`."""
+
+    current: list[Typed]
+    following: list[Typed] = field(default_factory=list)
+
+
+class Function:
+    def __init__(self, module: Module, index_bits: int) -> None:
+        self.module, self.index = module, Type(index_bits)
+        self.scopes = [Scope(None, "entry")]
+        self._names = count()
+        self._stack: list[str] = []
+
+    def define(self, signature: str) -> None:
+        body = "\n".join(line if line.endswith(":") else "  " + line for line in self._stack + self.scopes[0].lines)
+        self.module.items[signature] = f"define {signature} #0 {{\nentry:\n{body}\n}}"
+
+    def fresh(self, prefix: str = "%v") -> str:
+        return f"{prefix}{next(self._names)}"
+
+    def write(self, line: str) -> None:
+        self.scopes[-1].lines.append(line)
+
+    def begin_block(self, label: str) -> None:
+        self.write(f"{label}:")
+        self.scopes[-1].label = label
+
+    def value(self, kind: Type, operation: str) -> Typed:
+        name = self.fresh()
+        self.write(f"{name} = {operation}")
+        return Typed(kind, name)
+
+    def binary(self, operation: str, a: Typed, b: Typed | int) -> Typed:
+        return self.value(a.type, f"{operation} {a}, {(literal(a.type, b) if isinstance(b, int) else b).name}")
+
+    def compare(self, predicate: str, a: Typed, b: Typed | int) -> Typed:
+        return self.binary(predicate, a, b)._replace(type=a.type.resized(1))
+
+    def select(self, test: Typed, a: Typed, b: Typed) -> Typed:
+        return self.value(a.type, f"select {test}, {a}, {b}")
+
+    def convert(self, operation: str, value: Typed, kind: Type) -> Typed:
+        return value if value.type == kind else self.value(kind, f"{operation} {value} to {kind}")
+
+    def resize(self, value: Typed, bits: int, signed: bool) -> Typed:
+        operation = "trunc" if bits < value.type.bits else "sext" if signed else "zext"
+        return self.convert(operation, value, value.type.resized(bits))
+
+    def shuffle(self, a: Typed, b: Typed | None, lanes: Sequence[int | None]) -> Typed:
+        second = b or Typed(a.type, "undef")
+        return self.value(
+            a.type._replace(lanes=len(lanes)), f"shufflevector {a}, {second}, {vector_literal(32, lanes)}"
+        )
+
+    def call(self, name: str, result: Type | None, *args: Typed) -> Typed:
+        kind = result or "void"
+        self.module.items.setdefault(name, f"declare {kind} @{name}({', '.join(str(arg.type) for arg in args)})")
+        text = f"call {kind} @{name}({', '.join(map(str, args))})"
+        if result is None:
+            self.write(text)
+            return Typed(POINTER, "undef")
+        return self.value(result, text)
+
+    def advance(self, pointer: Typed, offset: Typed | int) -> Typed:
+        step = literal(self.index, offset) if isinstance(offset, int) else offset
+        return pointer if step.name == "0" else self.value(POINTER, f"getelementptr i8, {pointer}, {step}")
+
+    def load(self, kind: Type, pointer: Typed, alignment: int) -> Typed:
+        return self.value(kind, f"load {kind}, {pointer}, align {alignment}")
+
+    def store(self, value: Typed, pointer: Typed, alignment: int) -> None:
+        self.write(f"store {value}, {pointer}, align {alignment}")
+
+    def allocate(self, size: int, alignment: int) -> Typed:
+        self._stack.append(f"{(name := self.fresh('%stack'))} = alloca [{size} x i8], align {alignment}")
+        return Typed(POINTER, name)
+
+    def counter(self, axis: Node) -> Typed:
+        return next(scope.counter for scope in reversed(self.scopes) if scope.axis is axis and scope.counter)
+
+    def depth(self, axes: Set[Node]) -> int:
+        """The outermost scope in which `axes` all have values."""
+        for depth in range(len(self.scopes) - 1, 0, -1):
+            if self.scopes[depth].axis in axes:
+                return depth
+        return 0
+
+    def hoisted(self, key: Hashable, axes: Set[Node], emit: Callable[[], Typed]) -> Typed:
+        """The value that `emit` makes, made once, outside every loop that it does not depend on."""
+        depth = self.depth(axes)
+        known = self.scopes[depth].known
+        if key not in known:
+            everything, self.scopes = self.scopes, self.scopes[: depth + 1]
+            known[key] = emit()
+            self.scopes = everything
+        return known[key]
+
+    def forget(self) -> None:
+        """Drops hoisted values, so that none stays in a register from one stage to the next."""
+        self.scopes[0].known.clear()
+
+    @contextmanager
+    def loop(self, axis: Node, initial: Sequence[Typed] = (), pipeline: bool = True) -> Iterator[LoopState]:
+        head, done = self.fresh("loop"), self.fresh("done")
+        counter = Typed(self.index, self.fresh("%i"))
+        state = LoopState([Typed(value.type, self.fresh("%carried")) for value in initial])
+        self.scopes.append(Scope(axis, head, counter))
+        yield state
+        step = self.binary("add nsw", counter, 1)
+        more = self.compare("icmp ne", step, axis.hi + 1)
+        body = self.scopes.pop()
+        outer = self.scopes[-1]
+        outer.lines += [f"br label %{head}", f"{head}:"]
+        flows = zip(
+            [counter, *state.current], [literal(self.index, axis.lo), *initial], [step, *state.following], strict=True
+        )
+        for phi, first, following in flows:
+            self.write(f"{phi.name} = phi {phi.type} [{first.name}, %{outer.label}], [{following.name}, %{body.label}]")
+        outer.lines += body.lines
+        self.write(f"br {more}, label %{head}, label %{done}" + ("" if pipeline else self._unpipelined()))
+        self.begin_block(done)
+
+    def _unpipelined(self) -> str:
+        name = f"!{len(self.module.items) + 1}"
+        self.module.items[name] = f"{name} = distinct !{{{name}, !0}}"
+        return f", !llvm.loop {name}"

@@ -1,0 +1,77 @@
+"""Where each tensor lives: in an argument, in `packed`, in `scratch` or in the object itself."""
+
+from dataclasses import dataclass
+from math import gcd
+
+from workbench.compiler.algebra.indices import element_offset
+from workbench.language import canonical as c
+from workbench.language.graph import Node, Tensor, const
+from workbench.language.workload import Workload
+
+ALIGNMENT = 128
+
+
+def round_up(value: int, step: int) -> int:
+    return -(-value // step) * step
+
+
+@dataclass(frozen=True)
+class Address:
+    buffer: str
+    offset: Node  # In bytes.
+
+    def __add__(self, step: c.Operand) -> "Address":
+        return Address(self.buffer, c.add(self.offset, step))
+
+    @property
+    def alignment(self) -> int:
+        """The power of two that divides the offset whatever its axes are."""
+        terms, constant = c.terms_of(self.offset)
+        return gcd(ALIGNMENT, constant, *(scale for _, scale in terms))
+
+
+class Storage:
+    """Gives a tensor room on first use. Weights are the caller's arrays in the pack function, and copies elsewhere."""
+
+    def __init__(self, workload: Workload) -> None:
+        self.sizes = {"packed": 0, "scratch": 0}
+        self.constants: dict[str, bytes] = {}
+        self.copied_weights: list[Tensor] = []
+        self.given = {
+            tensor: Address(f"{kind}{position}", const(0))
+            for kind, tensors in (
+                ("input", workload.inputs),
+                ("weights", workload.weights),
+                ("output", workload.outputs),
+            )
+            for position, tensor in enumerate(tensors)
+        }
+        self._homes = {tensor: home for tensor, home in self.given.items() if tensor.role != "weights"}
+
+    def reserve(self, buffer: str, size: int) -> Address:
+        start = self.sizes[buffer]
+        self.sizes[buffer] += round_up(size, ALIGNMENT)
+        return Address(buffer, const(start))
+
+    def alias(self, view: Tensor, tensor: Tensor) -> None:
+        """Lets `view` stand for the same bytes as `tensor`."""
+        self._homes[view] = self.home(tensor)
+
+    def home(self, tensor: Tensor, packing: bool = False) -> Address:
+        if packing and tensor.role == "weights":
+            return self.given[tensor]
+        if tensor not in self._homes:
+            self._homes[tensor] = self._place(tensor)
+        return self._homes[tensor]
+
+    def element(self, tensor: Tensor, indices: tuple[Node, ...], packing: bool = False) -> Address:
+        return self.home(tensor, packing) + c.mul(element_offset(tensor, indices), tensor.dtype.size)
+
+    def _place(self, tensor: Tensor) -> Address:
+        if tensor.data is not None:
+            name = f"constant{len(self.constants)}"
+            self.constants[name] = tensor.data.tobytes().ljust(round_up(tensor.nbytes, ALIGNMENT), b"\0")
+            return Address(name, const(0))
+        if tensor.role == "weights":
+            self.copied_weights.append(tensor)
+        return self.reserve("packed" if tensor.role == "weights" else "scratch", tensor.nbytes)
