@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from workbench.errors import TargetError
+from workbench.targets import timing
 from workbench.targets.paths import BASELINES, Path
 
 
@@ -29,6 +30,7 @@ class Target:
     vector_paths: tuple[Path, ...]
     version: int = 0  # Hexagon's architecture version.
     hvx_bytes: int = 0
+    model: timing.Timing | None = None  # The host has none: it is timed.
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -42,7 +44,8 @@ class Target:
 
 def _hexagon(version: int, hvx_bytes: int = 128) -> Target:
     name = f"hexagon-v{version}" + ("-64b" if hvx_bytes == 64 else "")
-    return Target(name, HEXAGON, f"hexagonv{version}", (Path.HVX,), version, hvx_bytes)
+    model = timing.hexagon(version, hvx_bytes)
+    return Target(name, HEXAGON, f"hexagonv{version}", (Path.HVX,), version, hvx_bytes, model)
 
 
 _NEON = (Path.NEON,)
@@ -52,17 +55,17 @@ _I8MM = (*_DOTPROD, Path.NEON_I8MM)
 CORES = (
     *(_hexagon(version) for version in (60, 62, 65, 66, 68, 69, 73, 75, 79)),
     *(_hexagon(version, 64) for version in (60, 62, 65, 66)),
-    Target("cortex-a7", ARM, "cortex-a7", _NEON),
-    Target("cortex-a15", ARM, "cortex-a15", _NEON),
-    Target("cortex-a53", AARCH64, "cortex-a53", _NEON),
-    Target("cortex-a72", AARCH64, "cortex-a72", _NEON),
-    Target("cortex-a55", AARCH64, "cortex-a55", _DOTPROD),
-    Target("cortex-a76", AARCH64, "neoverse-n1", _DOTPROD),  # LLVM gives its own name the A57's schedule.
-    Target("neoverse-n1", AARCH64, "neoverse-n1", _DOTPROD),
-    Target("cortex-a510", AARCH64, "cortex-a510", _I8MM),
-    Target("cortex-x2", AARCH64, "cortex-x2", _I8MM),
-    Target("neoverse-v1", AARCH64, "neoverse-v1", _I8MM),
-    Target("neoverse-v2", AARCH64, "neoverse-v2", _I8MM),
+    Target("cortex-a7", ARM, "cortex-a7", _NEON, model=timing.A7),
+    Target("cortex-a15", ARM, "cortex-a15", _NEON, model=timing.A15),
+    Target("cortex-a53", AARCH64, "cortex-a53", _NEON, model=timing.A53),
+    Target("cortex-a72", AARCH64, "cortex-a72", _NEON, model=timing.A72),
+    Target("cortex-a55", AARCH64, "cortex-a55", _DOTPROD, model=timing.A55),
+    Target("cortex-a76", AARCH64, "neoverse-n1", _DOTPROD, model=timing.A76),  # LLVM schedules its own as an A57.
+    Target("neoverse-n1", AARCH64, "neoverse-n1", _DOTPROD, model=timing.N1),
+    Target("cortex-a510", AARCH64, "cortex-a510", _I8MM, model=timing.A510),
+    Target("cortex-x2", AARCH64, "cortex-x2", _I8MM, model=timing.X2),
+    Target("neoverse-v1", AARCH64, "neoverse-v1", _I8MM, model=timing.V1),
+    Target("neoverse-v2", AARCH64, "neoverse-v2", _I8MM, model=timing.V2),
 )
 
 _HOST_FEATURES = {
