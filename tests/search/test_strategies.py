@@ -1,0 +1,122 @@
+"""The strategies on a made-up landscape, where the best schedule is known."""
+
+from collections import deque
+from math import log2
+from statistics import median
+
+import pytest
+
+from workbench.compiler.code import Estimate
+from workbench.compiler.schedule import Schedule, Space
+from workbench.errors import ScheduleError
+from workbench.log.row import Row
+from workbench.search.guided import Guided
+from workbench.search.region import Region, check_limits
+from workbench.search.relatives import nearest_winners
+from workbench.search.strategy import Exhaustive, RandomSearch, Setting
+from workbench.targets.paths import Path
+
+CHOICES = {
+    "rows": (1, 2, 3, 4, 6, 8),
+    "vectors": (1, 2, 3, 4, 6, 8),
+    "unroll": (1, 2, 4, 8),
+    "order": ("across", "down", "blocked"),
+    "prefetch": (0, 1, 2, 4, 8),
+    "carry": (False, True),
+    "idle": ("a", "b", "c"),
+}
+DEFAULT = Schedule({name: values[0] for name, values in CHOICES.items()})
+SPACE = Space(CHOICES, DEFAULT, (DEFAULT.replace(rows=2, order="blocked"),))
+SMALL = Space({"rows": (1, 2, 4), "carry": (False, True)}, Schedule(rows=2, carry=False))
+
+
+def estimate(point):
+    rows, vectors = point.schedule["rows"], point.schedule.get("vectors", 1)
+    work = (1 + 1 / rows + 1 / vectors) * (2 if point.path == Path.NEON else 1)
+    return Estimate(1000 * work, rows * vectors, 16 - rows * vectors)
+
+
+def cycles(point):
+    choice, bound = DEFAULT.replace(**point.schedule), estimate(point)
+    stalls = 0.08 * abs(log2(choice["unroll"]) - 2) + 0.1 * abs(log2(1 + choice["prefetch"]) - log2(3))
+    order = {"across": 0.2, "down": 0 if choice["carry"] else 0.15, "blocked": 0.1}[choice["order"]]
+    return bound.cycles * (1 + stalls + order + 0.1 * max(0, -bound.spare_registers))
+
+
+def row(trial, path, schedule, cost, **more):
+    return Row("k", "", "t", path, trial, "ok", cycles=cost, schedule=schedule.to_json())._replace(**more)
+
+
+def search(kind, trials, seed=0, space=SPACE, limits=None, relatives=()):
+    """The candidates tried, with four under way at once as in a study."""
+    regions = dict.fromkeys((Path.NEON, Path.NEON_DOTPROD), Region.within(space, limits or {}))
+    strategy, out, tried = kind(Setting(regions, str(seed), relatives)), deque(), []
+    while True:
+        while len(out) < min(4, trials - len(tried)) and (shortlist := strategy.ask()):
+            out.append(shortlist)
+        if not out:
+            return tried
+        shortlist = out.popleft()
+        estimates = {each.point: estimate(each.point) for each in shortlist.candidates}
+        for point, bound in estimates.items():
+            strategy.estimated(point, bound)
+        point = (picked := shortlist.pick(estimates)).point
+        strategy.tell(point, row(len(tried), point.path.name, point.schedule, cycles(point)))
+        tried.append(picked)
+
+
+@pytest.mark.parametrize("kind", [Guided, RandomSearch, Exhaustive])
+def test_defaults_come_first_and_a_small_space_is_tried_exactly_once(kind):
+    points = [candidate.point for candidate in search(kind, 100, space=SMALL)]
+    assert points[:2] == [(Path.NEON_DOTPROD, SMALL.default), (Path.NEON, SMALL.default)]
+    assert len(points) == len(set(points)) == 12
+
+
+@pytest.mark.parametrize("kind", [Guided, RandomSearch])
+def test_the_seed_decides_the_trials(kind):
+    assert search(kind, 16, seed=1) == search(kind, 16, seed=1) != search(kind, 16, seed=2)
+
+
+@pytest.mark.parametrize("kind", [Guided, RandomSearch, Exhaustive])
+def test_every_trial_keeps_to_the_users_limits(kind):
+    schedules = [each.point.schedule for each in search(kind, 30, limits={"order": "down", "unroll": [2, 16]})]
+    assert {each["order"] for each in schedules} == {"down"}
+    assert {each["unroll"] for each in schedules} <= {2, 16}
+
+
+def test_guided_search_nears_the_best_where_random_search_with_twice_the_trials_does_not():
+    def reached(kind, trials):
+        return median(min(cycles(each.point) for each in search(kind, trials, seed)) for seed in range(5))
+
+    least = 1000 * (1 + 1 / 4 + 1 / 4)
+    assert reached(Guided, 48) < 1.1 * least < reached(RandomSearch, 96)
+
+
+def test_a_searched_trial_descends_from_an_earlier_one_on_its_path_and_the_slower_path_is_tuned_too():
+    tried = search(Guided, 32)
+    searched = [(at, each) for at, each in enumerate(tried) if each.origin == "search"]
+    assert all(each.parent < at and tried[each.parent].point.path == each.point.path for at, each in searched)
+    assert 2 <= sum(each.point.path == Path.NEON for _, each in searched) <= 8
+
+
+def test_the_nearest_shapes_winner_is_a_warm_start_fitted_to_this_space():
+    rows = [
+        row(0, "NEON_DOTPROD", Schedule(rows=1, unroll=8), 5, params="m=4096", workload="far"),
+        row(0, "NEON_DOTPROD", Schedule(rows=2), 90, params="m=60", workload="near"),
+        row(1, "NEON_DOTPROD", Schedule(rows=7, order="down", gone=1), 80, params="m=60", workload="near"),
+    ]
+    start = search(Guided, 3, relatives=nearest_winners(rows, "m=64"))[2]
+    assert (start.origin, start.point.schedule) == ("warm start", DEFAULT.replace(rows=8, order="down"))
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [
+        ({"row": 2}, "no choice named 'row'.*rows, vectors"),
+        ({"order": "up"}, "cannot be 'up'"),
+        ({"rows": []}, "no values"),
+    ],
+)
+def test_limits_that_cannot_apply_are_refused(limits, message):
+    with pytest.raises(ScheduleError, match=message):
+        check_limits(limits, [SPACE])

@@ -1,0 +1,71 @@
+"""Opening and saving a log in the format that its file name says."""
+
+import csv
+import os
+import secrets
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from workbench.log import t4, tables
+from workbench.log.row import LogError
+from workbench.log.store import Log
+from workbench.log.tables import Contents
+
+LARGEST_FILE = 1 << 31
+
+_FORMATS: dict[str, tuple[Callable[[Path], Contents], Callable[[Contents, Path], None]]] = {
+    ".csv": (tables.read_csv, tables.write_csv),
+    ".parquet": (tables.read_parquet, tables.write_parquet),
+    ".jsonl": (tables.read_json_lines, tables.write_json_lines),
+    ".json": (t4.read_t4, t4.write_t4),
+    ".gz": (t4.read_t4, t4.write_t4),
+}
+
+
+def open_log(path: Path) -> Log:
+    """A SQLite log in place, or a copy in memory of any other."""
+    if not path.is_file():
+        raise LogError(f"There is no log at {path}." + " It is a folder." * path.is_dir())
+    if path.stat().st_size > LARGEST_FILE:
+        raise LogError(f"{path} is over the limit of {LARGEST_FILE:,} bytes for a log.")
+    if path.suffix.lower() not in _FORMATS:
+        return Log(path)
+    log = Log()
+    log.absorb(*_read(path))
+    return log
+
+
+def create_log(path: Path) -> Log:
+    """A SQLite log to tune into, whether new or not."""
+    if path.suffix.lower() in _FORMATS:
+        raise LogError(f"Tune into a SQLite log, such as {path.stem}.db. `study.save` writes {path.suffix} files.")
+    log = Log(path, create=True)
+    log.require_writable()
+    return log
+
+
+def save_log(contents: Contents, path: Path) -> None:
+    """A SQLite log gains the rows that it lacks. Any other file is replaced, whole or not at all."""
+    if path.suffix.lower() not in _FORMATS:
+        Log(path, create=True).absorb(*contents)
+        return
+    draft = path.with_name(f".{secrets.token_hex(4)}{path.suffix.lower()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            _FORMATS[draft.suffix][1](contents, draft)
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise LogError(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def _read(path: Path) -> Contents:
+    try:
+        return _FORMATS[path.suffix.lower()][0](path)
+    except UnicodeDecodeError:
+        raise LogError(f"{path} is not UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'.") from None
+    except (OSError, ValueError, EOFError, RecursionError, csv.Error, zlib.error) as error:
+        raise LogError(f"{path} is truncated, or is not a tuning log: {error}.") from error
