@@ -1,3 +1,4 @@
+from . import catalogue as catalogue
 from .compiler.schedule import Schedule as Schedule
 from .errors import KernelError as KernelError
 from .errors import OperandError as OperandError
@@ -24,4 +25,12 @@ from .language.kernel import kernel as kernel
 from .language.kernel import weights as weights
 from .language.oracle import reference as reference
 from .language.workload import Workload as Workload
+from .log.row import LogError as LogError
+from .study.ranking import NoValidVariant as NoValidVariant
+from .study.study import Study as Study
+from .study.tuning import load as load
+from .study.tuning import sweep as sweep
+from .study.tuning import tune as tune
 from .targets.paths import Path as Path
+from .trial.variant import Variant as Variant
+from .trial.variant import variant as variant

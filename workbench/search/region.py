@@ -79,8 +79,8 @@ def check_limits(limits: Limits, spaces: Iterable[Space]) -> None:
             raise ScheduleError(f"There is no choice named {name!r}. The choices are: {', '.join(offered) or 'none'}.")
         for value in _listed(name, wanted):
             if value not in offered[name] and not (is_number(value) and any(map(is_number, offered[name]))):
-                values = ", ".join(map(repr, dict.fromkeys(offered[name])))
-                raise ScheduleError(f"The choice {name!r} cannot be {value!r}. It takes {values}.")
+                known = ", ".join(map(repr, dict.fromkeys(offered[name])))
+                raise ScheduleError(f"The choice {name!r} cannot be {value!r}. It takes {known}.")
 
 
 def _listed(name: str, wanted: Any) -> tuple[Value, ...]:

@@ -43,8 +43,11 @@ class ClusterPool(Pool):
                 self._holders.setdefault(device, []).append(count)
         self._futures: WeakSet[Future[Any]] = WeakSet()
 
+    def holds(self, device: str) -> bool:
+        return self._holders.get(device) == [1]
+
     def submit(self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
-        if device and self._holders.get(device) != [1]:
+        if device and not self.holds(device):
             raise ClusterError(
                 f"Exactly one of the cluster's workers must hold {device}, so that it runs one timing at a time. "
                 f'Start that one with --resources "{device}=1".'

@@ -1,0 +1,5 @@
+"""The `workbench` command."""
+
+from workbench.cli.parser import main
+
+__all__ = ["main"]

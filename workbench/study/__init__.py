@@ -1,0 +1,1 @@
+"""Running searches into a log, and asking the log for winners."""

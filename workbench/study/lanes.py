@@ -1,0 +1,100 @@
+"""The streams of jobs: a search, a list that is known in advance, and code from elsewhere."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from workbench.compiler.code import Code
+from workbench.errors import ScheduleError
+from workbench.log.row import EXTERNAL, EXTRA, Row
+from workbench.search.shortlist import Candidate, Point, Shortlist
+from workbench.search.strategy import Strategy
+from workbench.study.job import Job, Outcome
+from workbench.study.ledger import Ledger, point_of
+from workbench.trial.attempt import DUPLICATE, REFUSED, digest
+from workbench.trial.external import encode
+
+_PATIENCE = 200  # Refused or duplicate candidates in a row, after which a space is taken to be used up.
+
+
+class Search:
+    """Fills a ledger up to `budget` trials, with `window` of them under way at once.
+
+    It learns from the log and not from its own outcomes, so it takes in an earlier run or another writer alike.
+    """
+
+    def __init__(self, ledger: Ledger, strategy: Strategy, budget: int, window: int) -> None:
+        self.ledger, self.budget = ledger, budget
+        self.spent = 0
+        self.refusal = ""
+        self._strategy, self._window = strategy, window
+        self._by_binary: dict[str, Row] = {}
+        self._mark = self._in_flight = self._fruitless = 0
+        self._catch_up()
+
+    def ask(self) -> Job | None:
+        if self._in_flight >= min(self._window, self.budget - self.spent) or self._fruitless >= _PATIENCE:
+            return None
+        if not (shortlist := self._strategy.ask()):
+            return None
+        self._in_flight += 1
+        known = frozenset(self._by_binary if shortlist.candidates[0].origin != "default" else ())
+        return Job(self.ledger.workload, self.ledger.bench, shortlist, screened=True, known=known)
+
+    def tell(self, job: Job, outcome: Outcome) -> None:
+        self._in_flight -= 1
+        candidate, result = outcome.candidate, outcome.result
+        for point, estimate in outcome.estimates.items():
+            self._strategy.estimated(point, estimate)
+        self._catch_up()
+        twin = self._by_binary.get(result.binary) if candidate.origin != "default" else None
+        if twin or result.status in (REFUSED, DUPLICATE):
+            self._fruitless += 1
+            self.refusal = self.refusal or result.message
+            self._strategy.tell(candidate.point, twin)
+        else:
+            self._fruitless = 0
+            self.ledger.record(outcome, self.budget)
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        new, self._mark = self.ledger.log.read(self._mark, **self.ledger.key)
+        for row in map(Row._make, new):
+            self.spent += row.origin not in EXTRA
+            if row.origin != EXTERNAL:
+                self._strategy.tell(point_of(row), row)
+            if row.binary and row.origin not in EXTRA:
+                self._by_binary.setdefault(row.binary, row)
+
+
+class Listed:
+    """Measures each candidate that the ledger lacks."""
+
+    def __init__(self, ledger: Ledger, candidates: Iterable[Candidate]) -> None:
+        self._ledger = ledger
+        done = {point_of(row) for row in ledger.rows() if row.origin != EXTERNAL}
+        self._rest = (candidate for candidate in candidates if candidate.point not in done)
+
+    def ask(self) -> Job | None:
+        candidate = next(self._rest, None)
+        return Job(self._ledger.workload, self._ledger.bench, Shortlist((candidate,))) if candidate else None
+
+    def tell(self, job: Job, outcome: Outcome) -> None:
+        if outcome.result.status == REFUSED:
+            raise ScheduleError(outcome.result.message)
+        self._ledger.record(outcome)
+
+
+class External:
+    """Measures one piece of code from elsewhere."""
+
+    def __init__(self, ledger: Ledger, code: Code, label: str) -> None:
+        self._ledger, self._code, self._label = ledger, code, label
+        shortlist = Shortlist((Candidate(Point(code.path, code.schedule), EXTERNAL),))
+        self._jobs = iter([Job(ledger.workload, ledger.bench, shortlist, code=code)])
+
+    def ask(self) -> Job | None:
+        return next(self._jobs, None)
+
+    def tell(self, job: Job, outcome: Outcome) -> None:
+        outcome.result = replace(outcome.result, binary=digest(self._code))
+        self._ledger.record(outcome, label=self._label, external=encode(self._code))

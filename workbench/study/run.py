@@ -1,0 +1,39 @@
+"""A tuning call under way, in the caller's thread or in the background."""
+
+import sys
+import threading
+from collections.abc import Callable
+
+from workbench.study.driver import Stopped
+
+
+class Run:
+    """Starts `work`, which must raise `Stopped` soon after `stop` is set."""
+
+    def __init__(self, work: Callable[[], None], stop: threading.Event, background: bool) -> None:
+        self.error: Exception | None = None
+        self.stop = stop
+        self.finished = threading.Event()
+        if background:
+            threading.Thread(target=self._perform, args=(work,), name="workbench tuning", daemon=True).start()
+        else:
+            self._perform(work)
+            self.wait()
+
+    def wait(self, timeout: float | None = None) -> None:
+        self.finished.wait(timeout)
+        if self.error:
+            raise self.error
+
+    def _perform(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Stopped:
+            pass
+        except KeyboardInterrupt:
+            self.stop.set()
+            print("Interrupted. The finished trials are kept; with a log, the same call resumes.", file=sys.stderr)
+        except Exception as error:
+            self.error = error
+        finally:
+            self.finished.set()
