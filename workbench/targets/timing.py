@@ -30,6 +30,7 @@ class Mca:
     """A core that llvm-mca simulates, by LLVM's name for its schedule."""
 
     cpu: str
+    width: int  # Operations that the schedule dispatches in a cycle.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Memory:
 class Timing:
     pipeline: Hvx | InOrder | Mca
     memory: Memory
-    vector_bytes: float  # Loaded in a cycle, at best.
+    vector_bytes: int
+    loaded_bytes: int  # In a cycle, at best.
     byte_products: int  # Products of bytes in a cycle, at best.
 
 
@@ -70,7 +72,9 @@ def hexagon(version: int, hvx_bytes: int) -> Timing:
     bus = Link(142, 16) if version <= 66 else Link(142, 10.5)
     l2 = Cache(512 * KB if version <= 65 else MB, 8, bus)
     memory = Memory(128, (l2,), overlap=2, window=4, backlog=round(3 * 8 * KB / bus.bytes_per_cycle))
-    return Timing(Hvx(permute_shifts=version >= 79), memory, hvx_bytes / 2, hvx_bytes * (3 if version >= 68 else 1))
+    return Timing(
+        Hvx(permute_shifts=version >= 79), memory, hvx_bytes, hvx_bytes // 2, hvx_bytes * (3 if version >= 68 else 1)
+    )
 
 
 def _little(l2: int, l3: int = 0) -> Memory:
@@ -88,14 +92,14 @@ def _outer(l2: int, l3: int, to_l3: Link, to_memory: Link) -> tuple[Cache, ...]:
     return (Cache(l2, 8, to_l3), Cache(l3, 16, to_memory)) if l3 else (Cache(l2, 8, to_memory),)
 
 
-A7 = Timing(InOrder(vector_bits=64, store_bits=64, pairs_vector=False), _little(512 * KB), 8, 8)
-A53 = Timing(InOrder(pairs_vector_load=False), _little(512 * KB), 8, 16)
-A55 = Timing(InOrder(), _little(128 * KB, 2 * MB), 8, 16)
-A510 = Timing(Mca("cortex-a510"), _little(128 * KB, 4 * MB), 32, 64)
-A72 = Timing(Mca("cortex-a57"), _big(32 * KB, MB), 16, 8)
+A7 = Timing(InOrder(vector_bits=64, store_bits=64, pairs_vector=False), _little(512 * KB), 16, 8, 8)
+A53 = Timing(InOrder(pairs_vector_load=False), _little(512 * KB), 16, 8, 16)
+A55 = Timing(InOrder(), _little(128 * KB, 2 * MB), 16, 8, 16)
+A510 = Timing(Mca("cortex-a510", 3), _little(128 * KB, 4 * MB), 16, 32, 64)
+A72 = Timing(Mca("cortex-a57", 3), _big(32 * KB, MB), 16, 16, 8)
 A15 = A72  # LLVM has no schedule for the A15 itself. The A57 has the same pipelines.
-A76 = Timing(Mca("neoverse-n1"), _big(64 * KB, 256 * KB, 2 * MB), 32, 32)
+A76 = Timing(Mca("neoverse-n1", 3), _big(64 * KB, 256 * KB, 2 * MB), 16, 32, 32)
 N1 = replace(A76, memory=_big(64 * KB, MB, 2 * MB))
-X2 = Timing(Mca("cortex-x2"), _big(64 * KB, MB, 4 * MB), 48, 128)
-V1 = Timing(Mca("neoverse-v1"), _big(64 * KB, MB, 4 * MB), 48, 128)
-V2 = replace(X2, pipeline=Mca("neoverse-v2"))
+X2 = Timing(Mca("cortex-x2", 6), _big(64 * KB, MB, 4 * MB), 16, 48, 128)
+V1 = Timing(Mca("neoverse-v1", 8), _big(64 * KB, MB, 4 * MB), 16, 48, 128)
+V2 = replace(X2, pipeline=Mca("neoverse-v2", 6))

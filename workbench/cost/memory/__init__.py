@@ -1,0 +1,1 @@
+"""The cache model, which all architectures share."""
