@@ -6,12 +6,14 @@ from workbench.execution.failures import WrongResult
 from workbench.execution.harness.job import NULL, Job
 
 _CANARY_BYTES = 1 << 12
+_STAGGER = 640  # An odd number of the widest vectors.
 
 
 @dataclass(frozen=True)
 class Placement:
     at_end: bool = False  # Whether arrays end against the faulting page, or start against it.
     skew: int = 0  # Bytes past a vector boundary at which arrays start, rounded up to whole elements.
+    staggered: bool = False  # Whether each starts at its own offset in a page, lest all share the same cache sets.
     poison: int = 0xA5  # What memory holds before the code writes to it.
 
 
@@ -24,6 +26,7 @@ class Buffer:
 
     @staticmethod
     def place(job: Job, name: str, size: int, alignment: int, placement: Placement, skew: int = 0) -> "Buffer":
+        skew += placement.staggered * (job.reservations % 8) * _STAGGER
         pages = job.reserve(size + skew)
         start = (pages.stop - size) // alignment * alignment if placement.at_end and not skew else pages.start + skew
         return Buffer(name, pages, range(start, start + size), placement.poison)

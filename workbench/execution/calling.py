@@ -1,6 +1,8 @@
 """Runs code on the caller's own data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,26 @@ from workbench.execution.invocation import WORKSPACE_ALIGNMENT, Invocation, prog
 from workbench.execution.runners import Runner, find_runner
 from workbench.targets.cores import Target
 from workbench.targets.paths import Path
+
+
+def as_function(code: Code, runner: Runner | str | None = None) -> Callable[..., Any]:
+    """`code` as a function of its operands, in declaration order or by name. It gives an array, or a tuple of them.
+
+    Unless a runner is named, code for the host is loaded into this process, and other code runs under QEMU.
+    """
+    execute: Callable[[Mapping[str, np.ndarray]], list[np.ndarray]]
+    if runner is None and code.target.name == "host":
+        from workbench.execution.in_process import Loaded
+
+        execute = Loaded(code)
+    else:
+        execute = partial(run, code, find_runner(runner, code.target))
+
+    def call(*arrays: Any, **named: Any) -> Any:
+        outputs = execute(code.workload.bind(*arrays, **named))
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    return call
 
 
 def run(code: Code, runner: Runner | str | None, operands: Mapping[str, np.ndarray]) -> list[np.ndarray]:

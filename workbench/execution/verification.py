@@ -43,13 +43,14 @@ def verify(
     reply = runner.execute(program_of(code), job, timeout)
     for invocation, sample, placement in checks:
         try:
-            _compare(invocation.outputs(reply), sample, placement.poison)
+            compare_outputs(invocation.outputs(reply), sample, placement.poison)
         except Refusal:
             if not (misalign and code.target.arch == HEXAGON):
                 raise
 
 
-def _compare(outputs: Sequence[np.ndarray], sample: Sample, poison: int) -> None:
+def compare_outputs(outputs: Sequence[np.ndarray], sample: Sample, poison: int) -> None:
+    """Raises WrongResult at the first element that differs from the oracle's."""
     for number, (actual, expected) in enumerate(zip(outputs, sample.expected, strict=True)):
         wrong = expected.mismatches(actual)
         if wrong.any():

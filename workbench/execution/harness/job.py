@@ -35,7 +35,7 @@ class Protection(IntEnum):
 
 
 class Clock(IntEnum):
-    TIME = 0  # Nanoseconds under Linux; processor cycles under the Hexagon SDK.
+    TIME = 0  # Nanoseconds, or in Hexagon's simulator processor cycles.
     PACKETS = 1  # The rest are QEMU's Hexagon counters.
     INSTRUCTIONS = 2
     VECTOR_INSTRUCTIONS = 3
@@ -59,7 +59,9 @@ _STEP, _CALLED = struct.Struct("<4q"), struct.Struct("<3q")
 class Job:
     """Each step that gets an answer returns the slice of the harness's reply that will hold it."""
 
-    def __init__(self) -> None:
+    def __init__(self, timed: bool = False) -> None:
+        self.timed = timed  # Whether its clock readings matter, and it must not be disturbed.
+        self.reservations = 0
         self._parts: list[bytes | memoryview] = []
         self._calls: list[tuple[int, str]] = []
         self._memory = PAGE
@@ -69,11 +71,13 @@ class Job:
         """Whole pages for `size` bytes, between two pages that fault."""
         pages = range(self._memory, self._memory + whole_pages(size))
         self._memory = pages.stop + PAGE
+        self.reservations += 1
         self.protect(pages, Protection.WRITE)
         return pages
 
     def protect(self, pages: range, protection: Protection) -> None:
-        self._add(Step.PROTECT, pages.start, len(pages), protection)
+        if pages:  # QEMU for Hexagon refuses an empty range.
+            self._add(Step.PROTECT, pages.start, len(pages), protection)
 
     def fill(self, span: range, byte: int, on_stack: bool = False) -> None:
         """Sets every byte of `span`, whose ends are multiples of 8."""

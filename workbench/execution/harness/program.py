@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from workbench.compiler import llvm
 from workbench.execution.failures import LinkFailure
-from workbench.execution.harness.interpreter import SYSTEM_DECLARATIONS, interpreter
+from workbench.execution.harness.interpreter import DO_NOTHING, SYSTEM_DECLARATIONS, interpreter
 from workbench.execution.harness.linux import linux_system
 from workbench.execution.process import run_program
 from workbench.execution.tools import find_tool
@@ -22,6 +22,11 @@ class Program:
     object: bytes = field(repr=False)
     symbols: tuple[str, ...]
     arity: int
+
+
+def empty_program(target: Target) -> Program:
+    """The harness alone."""
+    return Program(target, Path.REFERENCE, llvm.compile_object("", target, Path.REFERENCE), (DO_NOTHING,), 1)
 
 
 @lru_cache(maxsize=16)

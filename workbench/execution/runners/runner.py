@@ -4,10 +4,10 @@ import signal
 from abc import ABC, abstractmethod
 
 from workbench.compiler.code import Code
-from workbench.execution.failures import Crash, DeviceError, Timeout
+from workbench.execution.failures import Crash, DeviceError, Timeout, VariantFailure
 from workbench.execution.harness.interpreter import Exit
 from workbench.execution.harness.job import Job
-from workbench.execution.harness.program import Program
+from workbench.execution.harness.program import Program, empty_program
 from workbench.execution.process import TIMEOUT, Finished
 from workbench.targets.cores import Target
 from workbench.targets.paths import Path
@@ -54,6 +54,13 @@ class Runner(ABC):
         """The harness's whole reply to `job`."""
         self.require(program.target, program.path)
         return self.reply_of(self._launch(program, job, timeout), job)
+
+    def try_out(self, target: Target) -> None:
+        """Runs the harness alone, so that a fault in the set-up is not later blamed on every variant."""
+        try:
+            self.execute(empty_program(target), Job())
+        except VariantFailure as failure:
+            raise DeviceError(f"{self.source} cannot run programs for {target.name}. {failure}") from failure
 
     def reply_of(self, finished: Finished, job: Job) -> memoryview:
         if finished.status == 0 and len(finished.output) == job.reply_size:
