@@ -12,7 +12,9 @@ def offset(n=37):
     return wb.compute((n,), lambda i: wb.cast(x[i] + bias[0], "uint8"))
 
 
-def offset_code(target, n=37, extra="", count=None, status=0, operation="add i8 %value, %bias", path=None):
+def offset_code(
+    target, n=37, extra="", count=None, status=0, operation="add i8 %value, %bias", result="%sum", path=None
+):
     """`offset`, with the IR `extra` run first, over `count` elements."""
     target = find_target(target)
     path = path or target.paths[-1]
@@ -34,7 +36,7 @@ def offset_code(target, n=37, extra="", count=None, status=0, operation="add i8 
       %to = getelementptr i8, ptr %out, i32 %i
       %value = load i8, ptr %from
       %sum = {operation}
-      store i8 %sum, ptr %to
+      store i8 {result}, ptr %to
       %next = add i32 %i, 1
       %more = icmp ult i32 %next, {count or n}
       br i1 %more, label %loop, label %done

@@ -1,0 +1,1 @@
+unsigned long long hexagon_sim_read_pcycles(void);
