@@ -53,7 +53,7 @@ class Memory:
     line: int
     caches: tuple[Cache, ...]  # Nearest first.
     overlap: int  # Misses that can be waited for together,
-    window: int  # if they are no more than this many accesses apart.
+    window: int  # if they issue within this many cycles.
     backlog: int  # Cycles of queued transfers past which a store or a prefetch waits.
     hidden: int = 0  # Cycles of a miss that out-of-order execution fills with other work.
     streams: int = 0  # Ascending streams that the hardware prefetcher follows.
@@ -71,7 +71,7 @@ class Timing:
 def hexagon(version: int, hvx_bytes: int) -> Timing:
     bus = Link(142, 16) if version <= 66 else Link(142, 10.5)
     l2 = Cache(512 * KB if version <= 65 else MB, 8, bus)
-    memory = Memory(128, (l2,), overlap=2, window=4, backlog=round(3 * 8 * KB / bus.bytes_per_cycle))
+    memory = Memory(hvx_bytes, (l2,), overlap=9, window=18, backlog=round(3 * 8 * KB / bus.bytes_per_cycle))
     return Timing(
         Hvx(permute_shifts=version >= 79), memory, hvx_bytes, hvx_bytes // 2, hvx_bytes * (3 if version >= 68 else 1)
     )
@@ -79,13 +79,13 @@ def hexagon(version: int, hvx_bytes: int) -> Timing:
 
 def _little(l2: int, l3: int = 0) -> Memory:
     outer = _outer(l2, l3, Link(30, 8), Link(180, 4))
-    return Memory(64, (Cache(32 * KB, 4, Link(10, 16)), *outer), overlap=3, window=4, backlog=256, streams=6)
+    return Memory(64, (Cache(32 * KB, 4, Link(10, 16)), *outer), overlap=3, window=8, backlog=256, streams=6)
 
 
 def _big(l1: int, l2: int, l3: int = 0) -> Memory:
     outer = _outer(l2, l3, Link(35, 16), Link(250, 8))
     caches = (Cache(l1, 4, Link(8, 32)), *outer)
-    return Memory(64, caches, overlap=8, window=24, backlog=256, hidden=20, streams=16)
+    return Memory(64, caches, overlap=8, window=40, backlog=256, hidden=20, streams=16)
 
 
 def _outer(l2: int, l3: int, to_l3: Link, to_memory: Link) -> tuple[Cache, ...]:

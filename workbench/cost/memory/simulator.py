@@ -41,8 +41,9 @@ class _Register(IntEnum):
     CLOCK = auto()  # Counts the lines touched.
     WAITED = auto()
     MISSES = auto()
-    GROUP_START = auto()  # The time, clock and size of the latest group of overlapping misses.
-    GROUP_CLOCK = auto()
+    BUSY = auto()  # The time, less all waiting.
+    GROUP_START = auto()  # The time, busy time and size of the latest group of overlapping misses.
+    GROUP_BUSY = auto()
     GROUP_SIZE = auto()
     NEXT_STREAM = auto()
     ASKED = auto()  # When the line in hand was asked for,
@@ -94,6 +95,7 @@ def _define(memory: Memory, state: Array, events: Array, sites: Array, *arrays: 
         kind, size, rows, stride, start, end, ticks = (sites[record + field] for field in range(len(Site._fields)))
         with repeat(zero, rows) as row:
             state[_Register.NOW] += ticks
+            state[_Register.BUSY] += ticks
             address = start + (events[index] >> SITE_BITS) + row * stride
             first, stop = address.max(start), (address + size).min(end).max(start)
             with repeat(first // memory.line, (stop + memory.line - 1) // memory.line) as line:
@@ -129,18 +131,24 @@ class _Machine:
     def _ask(self, line: Int, kind: Int) -> None:
         """Settles when a missing line was asked for, which may be before the access."""
         state, memory = self.state, self.memory
-        now = state[_Register.ASKED] = state[_Register.NOW]
+        state[_Register.ASKED] = state[_Register.NOW]
         self.arrival[line] = 0
         with when(kind.equals(_LOAD)):
             state[_Register.FORESEEN] = 0
             if memory.streams:
                 self._follow_streams(line)
             with when(state[_Register.FORESEEN].equals(0)):
-                near = state[_Register.CLOCK] - state[_Register.GROUP_CLOCK] <= memory.window
-                joins = near & (state[_Register.GROUP_SIZE] < memory.overlap)
-                state[_Register.GROUP_START] = state[_Register.ASKED] = joins.choose(state[_Register.GROUP_START], now)
-                state[_Register.GROUP_CLOCK] = joins.choose(state[_Register.GROUP_CLOCK], state[_Register.CLOCK])
-                state[_Register.GROUP_SIZE] = joins.choose(state[_Register.GROUP_SIZE] + 1, 1)
+                self._overlap()
+
+    def _overlap(self) -> None:
+        """While a core waits for one miss it runs a little ahead, and asks for the lines that it finds missing."""
+        state, memory = self.state, self.memory
+        ahead = state[_Register.BUSY] - state[_Register.GROUP_BUSY]
+        with when((ahead > memory.window * TICKS) | (state[_Register.GROUP_SIZE] >= memory.overlap)):
+            state[_Register.GROUP_START], state[_Register.GROUP_BUSY] = state[_Register.NOW], state[_Register.BUSY]
+            state[_Register.GROUP_SIZE] = 0
+        state[_Register.GROUP_SIZE] += 1
+        state[_Register.ASKED] = state[_Register.GROUP_START] + state[_Register.BUSY] - state[_Register.GROUP_BUSY]
 
     def _follow_streams(self, line: Int) -> None:
         state, streams = self.state, self.streams

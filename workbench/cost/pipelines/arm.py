@@ -24,8 +24,11 @@ _ACCUMULATES = re.compile(r"(v|[suf]|us|su|[sv]qr?d)?(m?ml[as]|dot|aba|adal|pada
 _MERGES = re.compile(r"mov[kt]|v?(bsl|bit|bif|tbx|sli|sri)|bf[ix]|\w*n2$")
 _EXCHANGES = re.compile(r"v(zip|uzp|trn|swp)")
 _MULTIPLIES = re.compile(r"mul|ml[as]|dot|madd|msub")
-_SLOW_VECTOR = re.compile(
-    r"[suv]?q|[suv]r(sh|sra|addh|subh)|r(shrn|addhn|subhn)|aba|adal|[^v]v$|[suv]?(add|sub)[lw]|abd"
+# The first that matches gives a vector instruction's latency, after LLVM's schedule for the A55. The rest take 2.
+_LATENCIES = (
+    (13, re.compile(r"div|sqrt")),
+    (4, re.compile(rf"{_MULTIPLIES.pattern}|q\w*(xtu?n|shru?n|movu?n|sh[lu])|r(add|sub)hn|aba|adal")),
+    (3, re.compile(r"^[suv]q|rsh|sra|(add|sub)([lwpv]|hn)|padd|ab[ds]|(min|max)[pv]")),
 )
 
 
@@ -64,8 +67,7 @@ def decode(text: str, aarch64: bool) -> Instruction:
     accumulators = results if _ACCUMULATES.match(name) else ()
     if lane or _MERGES.match(name) or _EXCHANGES.match(name) or (floating and accumulators):
         sources, accumulators = sources + results, ()
-    slow = "div" in name or "sqrt" in name
-    latency = 13 if slow else 4 if floating or _MULTIPLIES.search(name) else 3 if _SLOW_VECTOR.search(name) else 2
+    latency = max(next((cycles for cycles, pattern in _LATENCIES if pattern.search(name)), 2), 4 * floating)
     bits = max(_bits(operand) for operand in operands if operand[0] != "{")
     fills = any(register[0] == "r" for register in sources)
     return Instruction("vector", bits, latency, sources, results, accumulators, fills_vector=fills)
@@ -106,12 +108,13 @@ def _transfer(mnemonic: str, operands: list[str], aarch64: bool) -> Instruction:
     moved, sources = _registers(data, aarch64), _registers(address, aarch64) or ("pc",)
     advances = sources[0] if len(address) > 1 or "!" in "".join(address) else None
     partial = "[" in "".join(data)
-    bits = 64 if partial or re.match(r"ld\dr", mnemonic) else sum(_bits(part) for part in ",".join(data).split(","))
+    one_element = partial or bool(re.match(r"ld\dr", mnemonic))
+    bits = 64 if one_element else sum(_bits(part) for part in ",".join(data).split(","))
     if _STORE.match(mnemonic):
         return Instruction("store", bits, 1, sources + moved, advances=advances)
     fills = any(register[0] == "v" for register in moved)
     merged = moved if partial and "[]" not in data[0] else ()
-    return Instruction("load", bits, 3, sources + merged, moved, advances=advances, fills_vector=fills)
+    return Instruction("load", bits, 3 + one_element, sources + merged, moved, advances=advances, fills_vector=fills)
 
 
 def _registers(operands: Sequence[str], aarch64: bool) -> tuple[str, ...]:

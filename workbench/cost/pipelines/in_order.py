@@ -61,7 +61,7 @@ class InOrderPipeline:
     def _pairs(self, first: arm.Instruction, second: arm.Instruction) -> bool:
         """Whether `second` can take the slot beside `first`."""
         units = {first.unit, second.unit}
-        if first.unit == "branch" or units <= {"load", "store"} or (second.unit == "vector" and second.bits > 64):
+        if first.unit == "branch" or units <= {"load", "store"} or (second.unit != "store" and second.bits > 64):
             return False
         if "vector" not in units:
             return True
