@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -57,7 +56,9 @@ def test_bytes_reach_a_program_as_files():
     assert (finished.status, finished.output) == (0, b"first second")
 
 
-def test_a_killed_worker_leaves_no_process_and_its_folder_goes_on_the_next_run(tmp_path, monkeypatch):
+def test_a_killed_worker_leaves_no_process_and_its_folder_goes_on_the_next_run(
+    tmp_path, monkeypatch, eventually, has_ended
+):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", None)
     script = """
@@ -67,24 +68,15 @@ from workbench.execution.verification import verify
 with working_folder():
     verify(offset_code("hexagon-v66", extra="br label %spin\\nspin:\\n br label %spin\\nnever:"))"""
     with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parent) as worker:
-        qemu = []
-        while not qemu and worker.poll() is None:
-            time.sleep(0.05)
-            qemu = [child for child in psutil.Process(worker.pid).children() if _name(child).startswith("qemu")]
+        qemu = eventually(lambda: _emulators(worker.pid))
         worker.kill()
-    deadline = time.monotonic() + 30
-    while _name(qemu[0]) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    assert not _name(qemu[0])
+    assert has_ended(qemu[0])
     assert len(list(tmp_path.iterdir())) == 1
     with working_folder():
         pass
     assert not list(tmp_path.iterdir())
 
 
-def _name(process):
-    """Empty once it has ended."""
-    try:
-        return "" if process.status() == psutil.STATUS_ZOMBIE else process.name()
-    except psutil.NoSuchProcess:
-        return ""
+def _emulators(parent):
+    processes = psutil.process_iter(["ppid", "name"])
+    return [each.pid for each in processes if each.info["ppid"] == parent and each.info["name"] == "qemu-hexagon"]

@@ -1,4 +1,5 @@
 import os
+import platform
 import threading
 from itertools import count
 
@@ -16,7 +17,7 @@ from workbench.targets.cores import find_target, host
 def test_this_machine_is_timed_on_a_named_core():
     core = min(os.sched_getaffinity(0))
     runner = find_runner(f"host?core={core}", host())
-    assert runner.unit == "seconds" and runner.source.startswith(f"host core {core} (")
+    assert runner.unit == "seconds" and runner.source.startswith(f"host {platform.node()} core {core} (")
     measured = measure(offset_code("host"), runner)
     assert len(measured.samples) == 9 and min(measured.samples) > 0 and measured.spread >= 0
 

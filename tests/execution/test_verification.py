@@ -149,5 +149,9 @@ def test_code_for_the_host_is_called_in_process_and_follows_changed_weights():
     assert first.tolist() == (x + 1).tolist() == wb.reference(offset(), x, np.uint8([1])).tolist()
     with pytest.raises(wb.OperandError, match="'x' must be uint8"):
         function(x[1:], bias)
+    with pytest.raises(wb.OperandError, match="'bias' must be uint8"):
+        function(x, bias.view(np.int8))
+    with pytest.raises(wb.OperandError, match="one array for each of x, bias"):
+        function(x, x=x)
     with pytest.raises(WrongResult, match="status 2"):
         as_function(offset_code("host", status=2))(x, bias)

@@ -10,6 +10,7 @@ from workbench.compiler.code import Code
 from workbench.execution.buffers import Buffer, Placement
 from workbench.execution.harness.job import Job
 from workbench.execution.harness.program import Program
+from workbench.execution.in_process import Loaded
 from workbench.execution.invocation import WORKSPACE_ALIGNMENT, Invocation, program_of
 from workbench.execution.runners import Runner, find_runner
 from workbench.targets.cores import Target
@@ -21,16 +22,11 @@ def as_function(code: Code, runner: Runner | str | None = None) -> Callable[...,
 
     Unless a runner is named, code for the host is loaded into this process, and other code runs under QEMU.
     """
-    execute: Callable[[Mapping[str, np.ndarray]], list[np.ndarray]]
-    if runner is None and code.target.name == "host":
-        from workbench.execution.in_process import Loaded
-
-        execute = Loaded(code)
-    else:
-        execute = partial(run, code, find_runner(runner, code.target))
+    in_process = runner is None and code.target.name == "host"
+    execute = Loaded(code) if in_process else partial(_bind_and_run, code, find_runner(runner, code.target))
 
     def call(*arrays: Any, **named: Any) -> Any:
-        outputs = execute(code.workload.bind(*arrays, **named))
+        outputs = execute(*arrays, **named)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     return call
@@ -68,3 +64,7 @@ def run_functions(
     program = Program(target, path, machine_code, symbols, max(len(contents) for _, contents in calls))
     reply = find_runner(runner, target).execute(program, job)
     return [[bytes(buffer.contents(reply[answer])) for buffer, answer in answers] for answers in sent]
+
+
+def _bind_and_run(code: Code, runner: Runner, /, *arrays: Any, **named: Any) -> list[np.ndarray]:
+    return run(code, runner, code.workload.bind(*arrays, **named))

@@ -14,6 +14,7 @@ from workbench.execution.runners import Runner, find_runner
 from workbench.execution.samples import Sample, samples
 from workbench.targets.cores import HEXAGON
 
+_JOB_BYTES = 32 << 20  # Data sets share one run up to this size, which a DSP's heap can hold.
 _POISONS = (0xA5, 0x5A, 0xFF)  # No element can match them all, and the last is not a number as a float.
 
 
@@ -33,19 +34,30 @@ def verify(
     """
     runner = find_runner(runner, code.target)
     code = runner.runnable(code)
-    job, checks = Job(), []
-    for n, sample in enumerate(samples(code.workload, thorough, seed)):
-        skew = misalign or int(n == 2 and code.target.arch != HEXAGON)
-        placement = Placement(at_end=n % 2 == 0, skew=skew, poison=_POISONS[n % len(_POISONS)])
-        invocation = Invocation(job, code, sample.operands, placement, sample.name)
-        invocation.pack_and_call(watch_stack=runner.guarded)
-        checks.append((invocation, sample, placement))
+    plans = [(sample, _placement(n, code, misalign)) for n, sample in enumerate(samples(code.workload, thorough, seed))]
+    size = sum(tensor.nbytes for tensor in (*code.workload.operands, *code.workload.outputs))
+    together = max(1, _JOB_BYTES // (size + code.packed_bytes + code.scratch_bytes))
+    for start in range(0, len(plans), together):
+        _check(code, runner, plans[start : start + together], timeout)
+
+
+def _placement(number: int, code: Code, misalign: int) -> Placement:
+    """Data sets take turns at the two ends of their pages. The third starts one element in, where that is allowed."""
+    skew = misalign or int(number == 2 and code.target.arch != HEXAGON)
+    return Placement(at_end=number % 2 == 0, skew=skew, poison=_POISONS[number % len(_POISONS)])
+
+
+def _check(code: Code, runner: Runner, plans: Sequence[tuple[Sample, Placement]], timeout: float) -> None:
+    job, invocations = Job(), []
+    for sample, placement in plans:
+        invocations.append(Invocation(job, code, sample.operands, placement, sample.name))
+        invocations[-1].pack_and_call(watch_stack=runner.guarded)
     reply = runner.execute(program_of(code), job, timeout)
-    for invocation, sample, placement in checks:
+    for invocation, (sample, placement) in zip(invocations, plans, strict=True):
         try:
             compare_outputs(invocation.outputs(reply), sample, placement.poison)
         except Refusal:
-            if not (misalign and code.target.arch == HEXAGON):
+            if not (placement.skew and code.target.arch == HEXAGON):
                 raise
 
 

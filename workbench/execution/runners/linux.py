@@ -49,7 +49,7 @@ class ThisMachine(_Processor):
         allowed = sorted(os.sched_getaffinity(0), key=lambda number: (_top_speed(number), number))
         # A container may list its cores under other numbers than the scheduler's.
         usable = {number: replace(cores.get(number, cores[min(cores)]), number=number) for number in allowed}
-        return ThisMachine("host", _choose(usable, core, target, "This machine"))
+        return ThisMachine(f"host {platform.node()}", _choose(usable, core, target, "This machine"))
 
     def _launch(self, program: Program, job: Job, timeout: float) -> Finished:
         executable = link(program)
