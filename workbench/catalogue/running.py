@@ -31,15 +31,17 @@ def run(q6_name: str, /, *operands: Any) -> Any:
         [[_, data]] = run_functions(machine_code, core, Path.HVX, [(q6_name, [slots, bytes(2 * SLOT_BYTES)])])
     except Crash as crash:
         raise TargetError(f"This QEMU cannot run {q6_name}, which came with v{core.version}.") from crash
-    plain = [
-        registers.lane_dtype(*given)
-        for given in zip(intrinsic.operands, operands, strict=True)
-        if given[0] in ("vector", "pair")
-    ]
-    values = [
-        registers.decode(name, data[n * SLOT_BYTES :], [*plain, np.dtype("uint8")][0]) for n, name in enumerate(results)
-    ]
+    plain = _plain_lanes(intrinsic, operands)
+    values = [registers.decode(name, data[n * SLOT_BYTES :], plain) for n, name in enumerate(results)]
     return values[0] if len(values) == 1 else tuple(values)
+
+
+def _plain_lanes(intrinsic: Intrinsic, operands: tuple[Any, ...]) -> np.dtype:
+    """A result that states no lanes takes those of the first such operand."""
+    for type_name, value in zip(intrinsic.operands, operands, strict=True):
+        if type_name in ("vector", "pair"):
+            return registers.lane_dtype(type_name, value)
+    return np.dtype("uint8")
 
 
 def _encode(intrinsic: Intrinsic, operands: tuple[Any, ...]) -> tuple[bytes, list[int]]:

@@ -1,0 +1,1 @@
+"""Each case as a Halide user would write and schedule it."""

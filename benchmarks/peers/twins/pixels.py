@@ -1,0 +1,72 @@
+"""Kernels that change an image's layout or size, or mix several."""
+
+import halide as hl
+
+from .design import func, twin, x, y
+from .tiling import BORDERED, STAGED, TILES, tile
+
+PHASED = {"phases": (True, False), **TILES, "rows": (2, 4, 8)}
+
+
+@twin(**TILES)
+def rgb_to_gray(design):
+    rgb = design.operand("rgb")
+    total = 77 * hl.u16(rgb[0, x, y]) + 150 * hl.u16(rgb[1, x, y]) + 29 * hl.u16(rgb[2, x, y])
+    return tile(design, func(hl.u8((total + 128) >> 8)))
+
+
+@twin(form=("down", "across", "reduction"), **TILES)
+def downsample(design):
+    img, form = design.operand("img"), design.choice["form"]
+    a, b, c, d = (hl.i16(img[2 * x + j, 2 * y + i]) for i in (0, 1) for j in (0, 1))
+    total = func({"down": (a + c) + (b + d), "across": (a + b) + (c + d), "reduction": hl.i16(0)}[form])
+    if form == "reduction":
+        r = hl.RDom([(0, 2), (0, 2)])
+        total[x, y] += hl.i16(img[2 * x + r.x, 2 * y + r.y])
+        total.update().atomic().vectorize(r.x).unroll(r.y)
+    out = tile(design, func(hl.u8_sat(hl.rounding_shift_right(total[x, y], 2))))
+    if form == "reduction":
+        total.compute_at(out, hl.Var("yi")).store_in(hl.MemoryType.Register).vectorize(x).update().vectorize(x)
+    return out
+
+
+@twin(first=("across", "down"), **STAGED | PHASED, **BORDERED)
+def upsample(design):
+    def across(f):
+        return 3 * hl.i16(f[x / 2, y]) + hl.select(x % 2 == 0, hl.i16(f[x / 2 - 1, y]), hl.i16(f[x / 2 + 1, y]))
+
+    def down(f):
+        return 3 * hl.i16(f[x, y / 2]) + hl.select(y % 2 == 0, hl.i16(f[x, y / 2 - 1]), hl.i16(f[x, y / 2 + 1]))
+
+    first, second = (across, down) if design.choice["first"] == "across" else (down, across)
+    stage = func(first(design.image("img")))
+    out = func(hl.u8_sat(hl.rounding_shift_right(second(stage), 4)))
+    return tile(design, out, [stage], phases=design.choice["phases"])
+
+
+@twin(division=("plain", "shifts"), **TILES)
+def alpha_blend(design):
+    top, bottom, alpha = (design.operand(name)[x, y] for name in ("top", "bottom", "alpha"))
+    total = hl.widening_mul(top, alpha) + hl.widening_mul(bottom, 255 - alpha)
+    if design.choice["division"] == "plain":
+        return tile(design, func(hl.u8((total + 127) / 255)))
+    return tile(design, func(hl.u8(hl.rounding_shift_right(total + hl.rounding_shift_right(total, 8), 8))))
+
+
+@twin(**PHASED, **BORDERED)
+def demosaic(design):
+    raw = design.image("raw", "reflect")
+
+    def mean_of_four(*pixels):
+        return hl.u8_sat(hl.rounding_shift_right(sum(map(hl.i16, pixels[1:]), hl.i16(pixels[0])), 2))
+
+    def plane(a, b, c, d):
+        return hl.select(y % 2 == 0, hl.select(x % 2 == 0, a, b), hl.select(x % 2 == 0, c, d))
+
+    here = hl.u8(raw[x, y])
+    across = hl.rounding_halving_add(raw[x - 1, y], raw[x + 1, y])
+    down = hl.rounding_halving_add(raw[x, y - 1], raw[x, y + 1])
+    sides = mean_of_four(raw[x - 1, y], raw[x + 1, y], raw[x, y - 1], raw[x, y + 1])
+    corners = mean_of_four(raw[x - 1, y - 1], raw[x + 1, y - 1], raw[x - 1, y + 1], raw[x + 1, y + 1])
+    planes = plane(here, across, down, corners), plane(sides, here, here, sides), plane(corners, down, across, here)
+    return tile(design, func(planes), phases=design.choice["phases"])

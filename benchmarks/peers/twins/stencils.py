@@ -1,0 +1,105 @@
+"""Neighbourhood filters. Separable ones are written in two passes, and `first` chooses which runs first."""
+
+from functools import reduce
+
+import halide as hl
+
+from .design import func, twin, x, y
+from .tiling import BORDERED, STAGED, TILES, tile
+
+SEPARABLE = {"first": ("across", "down"), **STAGED, **BORDERED}
+
+
+def line(source, direction, reach=1):
+    offsets = range(-reach, reach + 1)
+    return [source[x + d, y] if direction == "across" else source[x, y + d] for d in offsets]
+
+
+def two_passes(design, source, first, second, reach=1):
+    """The first pass as a stage, and the second as an expression."""
+    order = ("across", "down") if design.choice["first"] == "across" else ("down", "across")
+    stage = func(first(line(source, order[0], reach)))
+    return stage, second(line(stage, order[1], reach))
+
+
+def weighted(*taps):
+    return lambda values: reduce(lambda a, b: a + b, (tap * hl.u16(v) for tap, v in zip(taps, values, strict=True)))
+
+
+smooth = weighted(1, 2, 1)
+
+
+def gradient(source):
+    across, down = (func(smooth(line(source, direction))) for direction in ("across", "down"))
+    return [across, down], hl.absd(across[x, y - 1], across[x, y + 1]) + hl.absd(down[x - 1, y], down[x + 1, y])
+
+
+def blur3x3(design, source):
+    stage, total = two_passes(design, source, smooth, smooth)
+    return stage, hl.u8_sat(hl.rounding_shift_right(hl.i16(total), 4))
+
+
+@twin(**SEPARABLE)
+def gaussian5x5(design):
+    binomial = weighted(1, 4, 6, 4, 1)
+    stage, total = two_passes(design, design.image("img"), binomial, binomial, reach=2)
+    return tile(design, func(hl.u8(total >> 8)), [stage])
+
+
+@twin(staged=("across", "down", "both"), **STAGED, **BORDERED)
+def sobel3x3(design):
+    (across, down), strength = gradient(design.image("img"))
+    stages = {"across": [across], "down": [down], "both": [across, down]}[design.choice["staged"]]
+    return tile(design, func(hl.u8_sat(hl.i16(strength))), stages)
+
+
+@twin(**TILES, **BORDERED)
+def conv3x3(design):
+    img, mask = design.image("img"), design.operand("mask")
+    products = (hl.i32(hl.i16(img[x + j - 1, y + i - 1]) * hl.i16(mask[j, i])) for i in range(3) for j in range(3))
+    return tile(design, func(hl.u8_sat(sum(products) >> 4)))
+
+
+@twin(**SEPARABLE)
+def dilate3x3(design):
+    stage, greatest = two_passes(design, design.image("img"), lambda v: hl.max(*v), lambda v: hl.max(*v))
+    return tile(design, func(greatest), [stage])
+
+
+@twin(**SEPARABLE)
+def median3x3(design):
+    def middle(a, b, c):
+        return hl.max(hl.min(hl.max(a, b), c), hl.min(a, b))
+
+    img = design.image("img")
+    low, highest_low = two_passes(design, img, lambda v: hl.min(*v), lambda v: hl.max(*v))
+    mid, middle_mid = two_passes(design, img, lambda v: middle(*v), lambda v: middle(*v))
+    high, lowest_high = two_passes(design, img, lambda v: hl.max(*v), lambda v: hl.min(*v))
+    return tile(design, func(middle(highest_low, middle_mid, lowest_high)), [low, mid, high])
+
+
+@twin(first=("across", "down"), staging=("lines",), rows=(4, 1, 2, 8), vectors=(1, 2), down=(False,), **BORDERED)
+def edge_map(design):
+    """The blurred image has a border of its own, which no padding of the input can supply."""
+    h, w = design.operands["img"].shape
+    blurred = func(blur3x3(design, design.image("img"))[1])
+    bordered = hl.BoundaryConditions.repeat_edge(blurred, [(0, w), (0, h)])
+    strength = gradient(bordered)[1]
+    out = func(hl.select(strength > design.workload.params["threshold"], hl.u8(255), hl.u8(0)))
+    return tile(design, out, [blurred, bordered])
+
+
+@twin(**SEPARABLE)
+def unsharp_mask(design):
+    img = design.image("img")
+    stage, blur = blur3x3(design, img)
+    detail = hl.i16(img[x, y]) - hl.i16(blur)
+    sharp = hl.u8_sat(hl.i16(img[x, y]) + ((3 * detail) >> 1))
+    return tile(design, func(hl.select(hl.absd(img[x, y], blur) > 4, sharp, img[x, y])), [stage])
+
+
+@twin(**SEPARABLE)
+def adaptive_threshold(design):
+    img, box = design.image("img"), weighted(1, 1, 1, 1, 1)
+    stage, total = two_passes(design, img, box, box, reach=2)
+    return tile(design, func(hl.select(hl.u16(img[x, y]) + 5 > total / 25, hl.u8(255), hl.u8(0))), [stage])
