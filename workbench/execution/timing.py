@@ -30,8 +30,8 @@ class Timing:
 
     @property
     def value(self) -> float:
-        """The median, which one freak reading cannot move."""
-        return float(np.median(self.samples))
+        """The lower quartile. Other load only ever adds time, and one freak low reading cannot move it."""
+        return float(np.percentile(self.samples, 25, method="higher"))
 
     @property
     def spread(self) -> float:
@@ -65,12 +65,15 @@ def measure(code: Code, runner: Runner | str | None = None, timeout: float = TIM
 def compare(
     codes: Sequence[Code], runner: Runner | str | None = None, rounds: int = ROUNDS, timeout: float = TIMEOUT
 ) -> list[Timing]:
-    """Times finalists in turn, round after round, so that heat and other load fall on all alike."""
+    """Times finalists in turn, round after round, so that heat and other load fall on all alike.
+
+    Each sample of the result is the quietest batch of one round.
+    """
     if not codes:
         return []
     runner = find_runner(runner, codes[0].target)
     readings: list[list[float]] = [[] for _ in codes]
     for round_ in range(1 if runner.unit == "cycles" else rounds):
         for number in np.roll(range(len(codes)), round_):
-            readings[number].append(measure(codes[number], runner, timeout).value)
+            readings[number].append(min(measure(codes[number], runner, timeout).samples))
     return [Timing(tuple(values)) for values in readings]
