@@ -11,6 +11,7 @@ import argparse
 import io
 import json
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def loop_nest(run):
 def as_profile(steps, counts):
     """Commit counts hold no order, so neighbouring packets with about the same count are taken to be one loop."""
     starts = [0, *np.flatnonzero(np.abs(np.diff(np.log(counts))) > 0.3) + 1, len(steps)]
-    blocks = [range(start, stop) for start, stop in zip(starts[:-1], starts[1:], strict=True)]
+    blocks = [range(start, stop) for start, stop in pairwise(starts)]
     sequence = np.repeat(np.arange(len(blocks)), counts[starts[:-1]].astype(int) // 100 + 1)
     return Profile(steps, counts, blocks, sequence, int(counts.sum()), "commit counts")
 
