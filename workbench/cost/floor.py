@@ -8,7 +8,7 @@ import numpy as np
 from workbench.language.graph import Node
 from workbench.language.oracle import tabulate
 from workbench.language.workload import Workload
-from workbench.targets.timing import Timing
+from workbench.targets.timing import Peak, Timing
 
 _TABULATED = 1 << 22
 
@@ -23,8 +23,8 @@ def floor(workload: Workload, timing: Timing, with_memory: bool) -> Floor:
     """The greatest of three bounds: multiplying, loading each operand once, and moving the data through the caches."""
     read, written = _bytes_read(workload), sum(output.nbytes for output in workload.outputs)
     bounds = [
-        Floor(_byte_products(workload) / timing.byte_products, "multiplies"),
-        Floor(max(read, written / 2) / timing.loaded_bytes, "loads and stores"),
+        Floor(_multiplying(workload, timing.peak), "multiplies"),
+        Floor(max(read, written / 2) / timing.peak.loaded_bytes, "loads and stores"),
     ]
     for level in timing.memory.caches if with_memory else ():
         if read + written > level.size:
@@ -32,14 +32,15 @@ def floor(workload: Workload, timing: Timing, with_memory: bool) -> Floor:
     return max(bounds)
 
 
-def _byte_products(workload: Workload) -> int:
-    """The terms of sums that multiply an input by another operand. Products by constants may be done without."""
-    total = 0
+def _multiplying(workload: Workload, peak: Peak) -> float:
+    """Counts the terms of sums that multiply two operands. Constants and values of a few bits may need no multiply."""
+    total = 0.0
     for node in workload.nodes:
         if node.op == "reduce" and node.attr == "add" and (term := node.args[0]).op == "mul":
             operands = all(factor.roles - {"constant"} for factor in term.args) and term.roles - {"weights"}
             if operands and all(factor.is_float or factor.extent > 16 for factor in term.args):
-                total += prod(axis.extent for axis in term.axes) * (4 if term.is_float else 1)
+                rate = peak.float_products if term.is_float else peak.integer_products
+                total += prod(axis.extent for axis in term.axes) / rate
     return total
 
 

@@ -60,21 +60,28 @@ class Memory:
 
 
 @dataclass(frozen=True)
+class Peak:
+    """The most that a core does in a cycle."""
+
+    loaded_bytes: int
+    integer_products: int
+    float_products: int
+
+
+@dataclass(frozen=True)
 class Timing:
     pipeline: Hvx | InOrder | Mca
     memory: Memory
     vector_bytes: int
-    loaded_bytes: int  # In a cycle, at best.
-    byte_products: int  # Products of bytes in a cycle, at best.
+    peak: Peak
 
 
 def hexagon(version: int, hvx_bytes: int) -> Timing:
     bus = Link(142, 16) if version <= 66 else Link(142, 10.5)
     l2 = Cache(512 * KB if version <= 65 else MB, 8, bus)
     memory = Memory(hvx_bytes, (l2,), overlap=9, window=18, backlog=round(3 * 8 * KB / bus.bytes_per_cycle))
-    return Timing(
-        Hvx(permute_shifts=version >= 79), memory, hvx_bytes, hvx_bytes // 2, hvx_bytes * (3 if version >= 68 else 1)
-    )
+    products = hvx_bytes * 3 // 2 if version >= 68 else hvx_bytes  # With v6mpy, or two vrmpy in a packet.
+    return Timing(Hvx(permute_shifts=version >= 79), memory, hvx_bytes, Peak(hvx_bytes // 2, products, hvx_bytes // 4))
 
 
 def _little(l2: int, l3: int = 0) -> Memory:
@@ -92,14 +99,14 @@ def _outer(l2: int, l3: int, to_l3: Link, to_memory: Link) -> tuple[Cache, ...]:
     return (Cache(l2, 8, to_l3), Cache(l3, 16, to_memory)) if l3 else (Cache(l2, 8, to_memory),)
 
 
-A7 = Timing(InOrder(vector_bits=64, store_bits=64, pairs_vector=False), _little(512 * KB), 16, 8, 8)
-A53 = Timing(InOrder(pairs_vector_load=False), _little(512 * KB), 16, 8, 16)
-A55 = Timing(InOrder(), _little(128 * KB, 2 * MB), 16, 8, 16)
-A510 = Timing(Mca("cortex-a510", 3), _little(128 * KB, 4 * MB), 16, 32, 64)
-A72 = Timing(Mca("cortex-a57", 3), _big(32 * KB, MB), 16, 16, 8)
+A7 = Timing(InOrder(vector_bits=64, store_bits=64, pairs_vector=False), _little(512 * KB), 16, Peak(8, 8, 2))
+A53 = Timing(InOrder(pairs_vector_load=False), _little(512 * KB), 16, Peak(8, 16, 4))
+A55 = Timing(InOrder(), _little(128 * KB, 2 * MB), 16, Peak(8, 16, 4))
+A510 = Timing(Mca("cortex-a510", 3), _little(128 * KB, 4 * MB), 16, Peak(32, 64, 8))
+A72 = Timing(Mca("cortex-a57", 3), _big(32 * KB, MB), 16, Peak(16, 8, 4))
 A15 = A72  # LLVM has no schedule for the A15 itself. The A57 has the same pipelines.
-A76 = Timing(Mca("neoverse-n1", 3), _big(64 * KB, 256 * KB, 2 * MB), 16, 32, 32)
+A76 = Timing(Mca("neoverse-n1", 3), _big(64 * KB, 256 * KB, 2 * MB), 16, Peak(32, 32, 8))
 N1 = replace(A76, memory=_big(64 * KB, MB, 2 * MB))
-X2 = Timing(Mca("cortex-x2", 6), _big(64 * KB, MB, 4 * MB), 16, 48, 128)
-V1 = Timing(Mca("neoverse-v1", 8), _big(64 * KB, MB, 4 * MB), 16, 48, 128)
+X2 = Timing(Mca("cortex-x2", 6), _big(64 * KB, MB, 4 * MB), 16, Peak(48, 128, 16))
+V1 = Timing(Mca("neoverse-v1", 8), _big(64 * KB, MB, 4 * MB), 16, Peak(48, 128, 16))
 V2 = replace(X2, pipeline=Mca("neoverse-v2", 6))

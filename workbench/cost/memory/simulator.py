@@ -53,20 +53,20 @@ class _Register(IntEnum):
 
 
 class Simulator:
-    """Starts with the first `resident` bytes of the address space in each cache that can hold them all."""
+    """Each cache starts with all `span` bytes if it can hold them, or else with the first `operands`, or empty."""
 
-    def __init__(self, memory: Memory, sites: Sequence[Site], span: int, resident: int) -> None:
+    def __init__(self, memory: Memory, sites: Sequence[Site], span: int, operands: int) -> None:
         self._run = _compiled(memory)
-        lines, warm = span // memory.line + 1, np.arange(resident // memory.line)
+        lines = span // memory.line + 1
         self._registers = np.zeros(_Register.LINK_FREE + len(memory.caches), np.int64)
         self._arrays = [np.array(sites, np.int64), np.zeros(lines, np.int64), np.full(memory.streams + 1, -lines)]
         for level in memory.caches:
             slots = level.size // memory.line
             slot_of, line_in, used = np.zeros(lines, np.int64), np.full(slots, -1), np.full(slots, -2)
-            if resident <= level.size:
-                sets = slots // level.ways
-                slot_of[warm] = taken = warm % sets * level.ways + warm // sets
-                line_in[taken], used[taken] = warm, -1
+            resident = next(size for size in (span, operands, 0) if size <= level.size)
+            sets, warm = slots // level.ways, np.arange(-(-resident // memory.line))
+            slot_of[warm] = taken = warm % sets * level.ways + warm // sets
+            line_in[taken], used[taken] = warm, -1
             self._arrays += [slot_of, line_in, used]
 
     def run(self, events: np.ndarray) -> np.ndarray:

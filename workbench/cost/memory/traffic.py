@@ -58,7 +58,7 @@ def traffic(nest: Nest, sizes: Mapping[str, int], timing: Timing, issue_cycles: 
         Site(KINDS.index(a.kind), a.size, a.rows, a.stride, *places[a.buffer], round(pace * vectors(a)))
         for a in numbers
     ]
-    simulator = Simulator(memory, sites, span, resident=places.get("scratch", (span,))[0])
+    simulator = Simulator(memory, sites, span, operands=places.get("scratch", (span,))[0])
     cycles, lines = _Walker(simulator, numbers).run(nest, {}, _BUDGET)
     return Traffic(float(cycles) + simulator.drain(), float(lines) * memory.line)
 
