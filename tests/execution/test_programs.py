@@ -65,14 +65,14 @@ def test_a_killed_worker_leaves_no_process_and_its_folder_goes_on_the_next_run(
 from handmade import offset_code
 from workbench.execution.folders import working_folder
 from workbench.execution.verification import verify
-with working_folder():
+with working_folder({}):
     verify(offset_code("hexagon-v66", extra="br label %spin\\nspin:\\n br label %spin\\nnever:"))"""
     with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parent) as worker:
         qemu = eventually(lambda: _emulators(worker.pid))
         worker.kill()
     assert has_ended(qemu[0])
     assert len(list(tmp_path.iterdir())) == 1
-    with working_folder():
+    with working_folder({}):
         pass
     assert not list(tmp_path.iterdir())
 

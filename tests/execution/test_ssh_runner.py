@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from handmade import offset_code
+from handmade import offset, offset_code
 
 import workbench as wb
 from workbench.execution.failures import Crash, DeviceError, Timeout, WrongResult
@@ -32,7 +32,8 @@ class Board:
     def __init__(self, folder):
         self.keys, self.files = folder, folder / "it's $HOME; é"
         self.files.mkdir()
-        self.connections = self.drops = 0
+        self.connections = 0
+        self.drops = self.grace = 0  # How many connections to cut, after how many whole ones.
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         for key in ("host", "user", "other"):
@@ -66,7 +67,9 @@ class Board:
             while True:
                 client, _ = self._listener.accept()
                 self.connections += 1
-                limit, self.drops = 20_000 if self.drops else 1 << 40, max(0, self.drops - 1)
+                cut = self.drops > 0 and self.grace == 0
+                self.drops, self.grace = self.drops - cut, max(0, self.grace - 1)
+                limit = 20_000 if cut else 1 << 40
                 threading.Thread(target=self._serve, args=(client, limit), daemon=True).start()
 
     def _serve(self, client, limit):
@@ -151,6 +154,15 @@ def test_a_fault_in_the_set_up_is_explained_at_the_first_attempt(board, setting,
     with pytest.raises(DeviceError, match=message):
         find_runner(board.spec(**setting), host())
     assert board.connections - before == 1
+
+
+def test_a_study_that_loses_its_board_stops_with_its_log_intact(board, tmp_path):
+    board.drops, board.grace = 4, 4  # Two connections identify the board, and two make the first trial.
+    with pytest.raises(DeviceError, match="Lost the connection"):
+        wb.tune(offset(), targets=["host"], trials=2, runner=board.spec(), log=tmp_path / "log.db", workers=1)
+    (row,) = wb.load(tmp_path / "log.db").df.itertuples()
+    assert row.status == "ok" and row.seconds > 0
+    assert row.source.startswith(f"ssh://127.0.0.1:{board.port} core {CORE}")
 
 
 def test_a_board_of_another_architecture_is_refused(board):

@@ -1,23 +1,21 @@
 """Starts other programs so that nothing outlives the caller: no process, no temporary file, no core dump."""
 
-import ctypes
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from workbench.execution.failures import Timeout
+from workbench.execution.tools import find_tool
 
 TIMEOUT = 120.0  # Seconds that a program gets unless its caller says otherwise.
-_PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
@@ -47,10 +45,8 @@ def run_program(
         stdin, stdout, stderr = (stack.enter_context(_nameless_file(parts)) for parts in (given, (), ()))
         files = {item: stack.enter_context(_nameless_file([item])).fileno() for item in command if type(item) is bytes}
         arguments = [f"/dev/fd/{files[item]}" if type(item) is bytes else str(item) for item in command]
-        child = subprocess.Popen(
-            arguments, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd,
-            pass_fds=list(files.values()), preexec_fn=_confinement(file_limit),
-        )  # fmt: skip
+        line, passed = [*_confinement(file_limit), *arguments], list(files.values())
+        child = subprocess.Popen(line, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, pass_fds=passed)
         _wait(child, timeout)
         stdout.seek(0)
         stderr.seek(0)
@@ -78,20 +74,9 @@ def _nameless_file(parts: Iterable[bytes | memoryview]) -> IO[bytes]:
     return file
 
 
-def _confinement(file_limit: int | None) -> Callable[[], None] | None:
-    """What the child does to itself before it becomes the program."""
+def _confinement(file_limit: int | None) -> list[str]:
+    """A prefix for the command. Doing the same in `preexec_fn` would need a full fork, at four times the cost."""
     if sys.platform != "linux":
-        return None
-    import resource
-
-    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
-
-    def confine() -> None:
-        prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-        if os.getppid() != parent:
-            os._exit(1)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        if file_limit:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-
-    return confine
+        return []
+    limits = ["--core=0", *([f"--fsize={file_limit}"] if file_limit else [])]
+    return [find_tool("setpriv"), "--pdeathsig", "KILL", find_tool("prlimit"), *limits, "--"]

@@ -1,12 +1,12 @@
 """Finds the programs that the workbench starts, or says how to install them."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 from workbench.execution.failures import MissingTool
 
@@ -20,7 +20,8 @@ _LLVM_PACKAGES = {
     "llvm-mca": ("llvm", "llvm-tools"),
     "llvm-objdump": ("llvm", "llvm-tools"),
 }
-_OTHER_PACKAGES = {"ssh": "openssh-client", "adb": "adb"}
+_OTHER_PACKAGES = {"ssh": "openssh-client", "setpriv": "util-linux", "prlimit": "util-linux"}
+_SYSTEM = ("setpriv", "prlimit")  # Part of every Linux system, so looked for even where PATH leaves it out.
 _PINNED = ("llvm-mca",)  # Its models change between versions, and figures with them.
 
 
@@ -42,9 +43,10 @@ def _candidates(name: str) -> Iterator[str]:
         ]
     elif name.startswith("qemu-"):
         names.append(f"{name}-static")
+    # A notebook's kernel may run from a conda environment that was never activated.
+    folders = [os.path.dirname(sys.executable), *os.get_exec_path(), *([os.defpath] if name in _SYSTEM else [])]
     for candidate in names:
-        # A notebook's kernel may run from a conda environment that was never activated.
-        if path := shutil.which(candidate, path=Path(sys.executable).parent) or shutil.which(candidate):
+        if path := shutil.which(candidate, path=os.pathsep.join(folders)):
             yield path
 
 

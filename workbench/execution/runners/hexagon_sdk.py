@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path as FilePath
 
 from workbench.errors import TargetError
@@ -39,17 +40,6 @@ class Sdk:
                 "tools/HEXAGON_Tools."
             )
         return Sdk(FilePath(root).resolve(), max(found, key=lambda tool: _numbers(tool.parts[-4])).parent.resolve())
-
-    def build(self, program: Program, folder: FilePath, output: str, simulated: bool) -> None:
-        target = program.target
-        (folder / "main.c").write_text(main_source(target.version, simulated))
-        (folder / "harness.o").write_bytes(harness_object(target, program.symbols, program.arity, freestanding=False))
-        (folder / "kernel.o").write_bytes(program.object)
-        flags = ["-O2", f"-mv{target.version}", "-mhvx", f"-mhvx-length={target.hvx_bytes}B"]
-        flags += [] if simulated else ["-G0", "-fPIC", "-shared"]
-        command = [str(self.tools / "hexagon-clang"), *flags, "-o", output, "main.c", "harness.o", "kernel.o"]
-        if (built := run_program(command, cwd=folder)).status:
-            raise LinkFailure(f"hexagon-clang failed: {built.complaint}")
 
     def launcher(self, version: int) -> dict[str, bytes]:
         """The SDK's program that runs a `main` on the DSP, and its half there for the nearest version that fits."""
@@ -87,11 +77,10 @@ class Simulator(Runner):
     def _launch(self, program: Program, job: Job, timeout: float) -> Finished:
         # Without --timing the simulator is faster, and its cycles are only a multiple of the packets.
         options = [f"-mv{program.target.version}", "--simulated_returnval", *["--timing"] * job.timed]
-        with working_folder() as folder:
-            self.sdk.build(program, folder, "harness.exe", simulated=True)
-            (folder / "job").write_bytes(b"".join(job.encode()))
-            (folder / "status").touch()
-            command = [str(self.sdk.tools / "hexagon-sim"), *options, "--", "harness.exe", "job", "reply", "status"]
+        files = {"harness.exe": _build(self.sdk, program, "harness.exe"), "job": b"".join(job.encode())}
+        files |= {"reply": b"", "status": b""}
+        with working_folder(files) as folder:
+            command = [str(self.sdk.tools / "hexagon-sim"), *options, "--", *files]
             ran = run_program(command, timeout=timeout, cwd=folder)
             transcript = Finished(_UNFINISHED, b"", ran.output + ran.errors)
             version, status = read_status((folder / "status").read_bytes())
@@ -134,9 +123,7 @@ class ComputeDsp(Runner):
         return self._exchange(program, job, timeout)[1]
 
     def _exchange(self, program: Program, job: Job, timeout: float) -> tuple[int, Finished]:
-        with working_folder() as folder:
-            self.sdk.build(program, folder, "libharness.so", simulated=False)
-            files = {"libharness.so": (folder / "libharness.so").read_bytes(), "job": b"".join(job.encode())}
+        files = {"libharness.so": _build(self.sdk, program, "libharness.so"), "job": b"".join(job.encode())}
         paths = " ".join(f'{kind}_LIBRARY_PATH="$PWD"' for kind in ("DSP", "ADSP", "LD"))
         launch = f'./run_main_on_hexagon {_COMPUTE_DSP} libharness.so "$PWD/job" "$PWD/reply" "$PWD/status"'
         command = (
@@ -152,6 +139,24 @@ class ComputeDsp(Runner):
                 f"{program.target.name}, or refuse unsigned code; `adb logcat -s adsprpc` says why. {ran.complaint}"
             )
         return version, Finished(ran.status or (_UNFINISHED if status is None else status), reply, ran.errors)
+
+
+@lru_cache(maxsize=16)
+def _build(sdk: Sdk, program: Program, output: str) -> bytes:
+    """An executable for the simulator or, if `output` is named so, a shared object for a phone."""
+    target, shared = program.target, output.endswith(".so")
+    flags = ["-O2", f"-mv{target.version}", "-mhvx", f"-mhvx-length={target.hvx_bytes}B"]
+    flags += ["-G0", "-fPIC", "-shared"] if shared else []
+    files = {
+        "main.c": main_source(target.version, simulated=not shared).encode(),
+        "harness.o": harness_object(target, program.symbols, program.arity, freestanding=False),
+        "kernel.o": program.object,
+    }
+    with working_folder(files) as folder:
+        built = run_program([str(sdk.tools / "hexagon-clang"), *flags, "-o", output, *files], cwd=folder)
+        if built.status:
+            raise LinkFailure(f"hexagon-clang failed: {built.complaint}")
+        return (folder / output).read_bytes()
 
 
 def _require_hexagon(runner: str, target: Target, path: Path) -> None:
