@@ -32,9 +32,10 @@ def product(transposed, n=64):
 @wb.kernel
 def mixed():
     scale, level = wb.input("scale", (50,), "float32"), wb.input("level", (50,), "int16", bounds=(-3, 900))
-    gain = wb.weights("gain", (1,), "uint32", bounds=(1 << 30, 1 << 31))
-    floats = wb.compute((50,), lambda i: wb.saturate(scale[i] * scale[i], "uint8"))
-    return floats, wb.compute((50,), lambda i: wb.cast(level[i] * gain[0] >> 30, "int16"))
+    gain = wb.weights("gain", (), "uint32", bounds=(1 << 30, 1 << 31))
+    lift = wb.input("lift", (), "uint8")
+    floats = wb.compute((50,), lambda i: wb.saturate(scale[i] * scale[i] + lift[()], "uint8"))
+    return floats, wb.compute((50,), lambda i: wb.cast(level[i] * gain[()] >> 30, "int16"))
 
 
 @pytest.mark.parametrize("workload", [weighted_blur(), kernels.sobel3x3(h=300, w=300)], ids=repr)

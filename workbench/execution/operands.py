@@ -29,7 +29,7 @@ def in_range(workload: Workload, rng: np.random.Generator) -> Operands:
     full = uniform(workload, rng)
 
     def shrunk(tensors: tuple[Tensor, ...], kept: float, positive: bool = False) -> Operands:
-        return {tensor.name: _shrunk(tensor, full[tensor.name], kept, positive) for tensor in tensors}
+        return {t.name: np.asarray(_shrunk(t, full[t.name], kept, positive)) for t in tensors}
 
     def variety(operands: Operands) -> float:
         return sum(_entropy(values) for values in _preview(workload, operands))
@@ -93,7 +93,7 @@ def _extremes(tensor: Tensor, rng: np.random.Generator) -> np.ndarray:
     lo, hi = _ends(tensor)
     step = 0.5 if tensor.dtype.is_float else 1
     choices = np.clip([lo] * 6 + [hi] * 6 + [lo + step, hi - step, 0, -step], lo, hi).astype(tensor.dtype.numpy)
-    values = choices[rng.integers(0, len(choices), tensor.shape, np.uint8)]
+    values = choices[rng.integers(0, len(choices), tensor.shape or 1, np.uint8)]
     # Solid bands drive whole sums to their limits. Weights get one each way, as either axis may be the one summed.
     if tensor.role == "weights" and values.ndim > 1:
         values[: len(values) // 4] = values[..., : values.shape[-1] // 4] = max(lo, hi, key=abs)
@@ -101,7 +101,7 @@ def _extremes(tensor: Tensor, rng: np.random.Generator) -> np.ndarray:
         rows = values.reshape(-1, 1) if len(values) < 4 else values
         band = len(rows) // 4
         rows[band : 2 * band], rows[2 * band : 3 * band] = lo, hi
-    return values
+    return values.reshape(tensor.shape)
 
 
 def _preview(workload: Workload, operands: Operands) -> list[np.ndarray]:
