@@ -6,7 +6,7 @@ That order is what makes a seed give the same trials, whichever worker finishes 
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Future, wait
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -15,7 +15,6 @@ from workbench.compiler.code import Code
 from workbench.study.job import Job, Outcome
 from workbench.trial.attempt import Result, in_worker, measure
 from workbench.trial.bench import Bench
-from workbench.trial.cluster import ClusterError
 from workbench.trial.pool import Pool
 from workbench.trial.worker import Worker
 
@@ -80,12 +79,9 @@ class Driver:
                 outcome.result = replace(timed, duration=outcome.result.duration + timed.duration)
 
     def _result(self, future: Future[T]) -> T:
-        while not wait([future], _ATTENTION).done and not future.cancelled():
+        while not wait([future], _ATTENTION).done:
             self._heed()
-        try:
-            return future.result()
-        except CancelledError:
-            raise ClusterError("The cluster was lost. The trials recorded so far are safe in the log.") from None
+        return future.result()
 
     def _heed(self) -> None:
         if self.stop.is_set():

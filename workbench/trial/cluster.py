@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 from workbench.errors import WorkbenchError
 from workbench.trial.pool import Pool
@@ -13,6 +12,7 @@ from workbench.trial.worker import Worker
 T = TypeVar("T")
 
 _CONNECT_TIMEOUT = 10  # Seconds.
+_COLLECTORS = 4  # Threads that fetch results, oldest first.
 _own = threading.local()
 
 
@@ -41,7 +41,8 @@ class ClusterPool(Pool):
         for worker in workers:
             for device, count in worker["resources"].items():
                 self._holders.setdefault(device, []).append(count)
-        self._futures: WeakSet[Future[Any]] = WeakSet()
+        self._pending: set[Any] = set()
+        self._collectors = ThreadPoolExecutor(_COLLECTORS, "workbench")
 
     def holds(self, device: str) -> bool:
         return self._holders.get(device) == [1]
@@ -52,16 +53,26 @@ class ClusterPool(Pool):
                 f"Exactly one of the cluster's workers must hold {device}, so that it runs one timing at a time. "
                 f'Start that one with --resources "{device}=1".'
             )
-        executor = self._client.get_executor(pure=False, resources={device: 1} if device else None)
-        future = executor.submit(_lend, task)
-        self._futures.add(future)
-        return future
+        remote = self._client.submit(_lend, task, pure=False, resources={device: 1} if device else None)
+        self._pending.add(remote)
+        return self._collectors.submit(self._collect, remote)
 
     def close(self) -> None:
-        for future in list(self._futures):
-            future.cancel()
+        self._collectors.shutdown(wait=False, cancel_futures=True)
+        if self._client.status == "running":
+            self._client.cancel(list(self._pending))
         if not self._is_borrowed:
             self._client.close()
+
+    def _collect(self, remote: Any) -> Any:
+        from distributed import KilledWorker
+
+        try:
+            return remote.result()
+        except (CancelledError, KilledWorker) as error:
+            raise ClusterError(f"The cluster was lost. The trials recorded so far are safe. ({error})") from error
+        finally:
+            self._pending.discard(remote)
 
 
 def _lend(task: Callable[[Worker], T]) -> T:

@@ -43,8 +43,8 @@ class LocalPool(Pool):
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in self._workers:
-            worker.close()
+        with ThreadPoolExecutor(self.size) as closers:  # On threads, where Ctrl-C cannot leave the job half done.
+            list(closers.map(Worker.close, self._workers))
 
     def _lend(self, task: Callable[[Worker], T]) -> T:
         worker = self._idle.get()

@@ -4,7 +4,6 @@ Ready-made process pools fail every pending call when one worker dies, and canno
 death belongs to the one call that caused it. The process never imports the user's `__main__`, so scripts need no guard.
 """
 
-import copyreg
 import os
 import pickle
 import secrets
@@ -20,7 +19,6 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from workbench.errors import WorkbenchError
-from workbench.targets.cores import Architecture
 from workbench.trial.serve import kill_family
 
 T = TypeVar("T")
@@ -28,9 +26,6 @@ T = TypeVar("T")
 TIMEOUT = 120.0  # Seconds for one call, unless the caller says otherwise.
 _CALLS_PER_PROCESS = 250  # LLVM never gives memory back.
 _LAST_WORDS = 1500  # Characters of a dead process's output that are kept.
-
-# Architectures are compared by identity, so they cross between processes by name.
-copyreg.pickle(Architecture, lambda arch: arch.name.upper())
 
 
 class WorkerLost(WorkbenchError):
