@@ -12,6 +12,7 @@ dependencies:
   - llvmlite=0.50
   - matplotlib-base>=3.9
   - numpy>=2.0
+  - orjson>=3.10
   - pandas>=2.2
   - pyelftools>=0.31
   - tqdm>=4.66

@@ -64,6 +64,7 @@ def test_a_csv_that_went_through_a_spreadsheet_loads_the_same(tmp_path, contents
         ("trial", "", "line 2: trial must be a plain whole number"),
         ("definition", '{"name":', "line 2: the definition does not match"),
         ("format", "2", "newer version"),
+        ("schedule", "fast", "line 2: schedule must be a JSON object"),
     ],
 )
 def test_a_bad_cell_is_named(tmp_path, contents, column, value, message):
@@ -103,3 +104,12 @@ def test_another_tools_t4_file_opens(shared):
     trials = LiveFrame(open_log(shared / "logs" / "convolution_A4000_T4.json.gz")).current()
     assert trials.loc[0, ["block_size_x", "seconds"]].tolist() == [16, pytest.approx(5.900493e-3)]
     assert trials["seconds"].isna().equals(trials["status"] != "ok")
+
+
+def test_a_thousands_point_is_not_mistaken_for_a_decimal_one(tmp_path, contents):
+    header, *rows = table(contents, tmp_path / "a.csv")
+    rows[0][header.index("cycles")], rows[0][header.index("elapsed")] = "2.460", "0,1"
+    with (tmp_path / "a.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([header, *rows])
+    with pytest.raises(LogError, match="line 2: cycles is 2\\.460, which is ambiguous"):
+        read(tmp_path / "a.csv")

@@ -2,36 +2,32 @@
 
 import json
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from workbench.log.row import OPTIONAL, TYPES, LogError, Row
 from workbench.log.store import Log
 
+Rows = Sequence[tuple[Any, ...]]
+
 HIDDEN = ("details", "external")  # JSON that other columns show, or that only a rebuild needs.
+_BATCH = 4096  # Rows converted at once: few enough to stay in cache.
+_WORKLOAD = Row._fields.index("workload")
 
 
-def stored_columns(rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
-    cells = np.array(rows, object).reshape(len(rows), len(TYPES))
-    return pd.DataFrame({name: pd.array(cells[:, at], _dtype(name)) for at, name in enumerate(TYPES)})
-
-
-def to_frame(rows: Sequence[tuple[Any, ...]], definitions: Mapping[str, str]) -> pd.DataFrame:
+def to_frame(batches: Iterable[Rows], definitions: Mapping[str, str]) -> pd.DataFrame:
     try:
-        stored = stored_columns(rows)
-        parts = [
-            stored,
-            _spread(stored["schedule"], _parse_all).rename(columns=choice_column),
-            _spread(stored["details"], _parse_all),
-            _spread(stored["workload"], lambda keys: [_params(definitions.get(key)) for key in keys]),
-        ]
+        frame = pd.concat([_convert(rows) for rows in batches if rows] or [_convert([])], ignore_index=True)
+        codes, workloads = pd.factorize(frame["workload"])
+        params = pd.DataFrame([_params(definitions.get(key)) for key in workloads], index=range(len(workloads)))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         raise LogError(f"The log is damaged: a field does not hold what it should ({error}).") from error
-    frame = pd.concat(parts, axis=1)
-    return frame.loc[:, ~frame.columns.duplicated()]
+    return _beside(frame, params.take(codes).reset_index(drop=True))
 
 
 def choice_column(name: str) -> str:
@@ -42,38 +38,46 @@ class LiveFrame:
     """Follows a growing log, converting only the rows that are new."""
 
     def __init__(self, log: Log, workloads: Collection[str] | None = None, toolchain: str | None = None) -> None:
-        self._log, self._workloads, self._toolchain = log, workloads, toolchain
+        self._log, self._workloads = log, workloads
+        self._equal = {"toolchain": toolchain} if toolchain else {}
         self._lock = threading.Lock()
-        self._frame = to_frame([], {}).drop(columns=list(HIDDEN))
+        self._frame = to_frame([], {})
         self._mark = self._retimings = 0
 
     def current(self) -> pd.DataFrame:
         with self._lock:
-            retimings = self._log.retimings()
-            kept = self._mark if retimings == self._retimings else 0
-            rows, mark = self._log.read(kept, **({"toolchain": self._toolchain} if self._toolchain else {}))
-            if self._workloads is not None:
-                rows = [row for row in rows if Row._make(row).workload in self._workloads]
-            if rows:
-                new = to_frame(rows, self._log.definitions()).drop(columns=list(HIDDEN))
-                self._frame = pd.concat([self._frame, new], ignore_index=True) if kept and len(self._frame) else new
+            retimings, mark = self._log.retimings(), self._log.mark()
+            kept = self._mark if retimings == self._retimings and len(self._frame) else 0
+            if kept < mark and len(new := to_frame(self._batches(kept, mark), self._log.definitions())):
+                self._frame = pd.concat([self._frame, new], ignore_index=True) if kept else new
             self._mark, self._retimings = mark, retimings
             return self._frame
 
+    def _batches(self, after: int, until: int) -> Iterator[Rows]:
+        for start in range(after, until, _BATCH):
+            rows = self._log.read(start, min(start + _BATCH, until), **self._equal)
+            yield rows if self._workloads is None else [row for row in rows if row[_WORKLOAD] in self._workloads]
 
-def _dtype(name: str) -> Any:
+
+def _convert(rows: Rows) -> pd.DataFrame:
+    cells = dict(zip(TYPES, np.array(rows, object).reshape(len(rows), len(TYPES)).T, strict=True))
+    stored = pd.DataFrame({name: pd.array(cells[name], _dtype(name)) for name in TYPES if name not in HIDDEN})
+    return _beside(stored, _spread(cells["schedule"]).rename(columns=choice_column), _spread(cells["details"]))
+
+
+def _dtype(name: str) -> str:
     return "Int64" if TYPES[name] is int and name in OPTIONAL else TYPES[name].__name__
 
 
-def _spread(keys: pd.Series, records: Callable[[list[str]], list[dict[str, Any]]]) -> pd.DataFrame:
-    """A column for each entry of the record that each key stands for. Keys repeat, so each is looked up once."""
-    codes, distinct = pd.factorize(keys)
-    table = pd.DataFrame(records(distinct.tolist()), index=range(len(distinct)))
-    return table.take(codes).reset_index(drop=True)
+def _spread(objects: np.ndarray) -> pd.DataFrame:
+    """A column for each key of some JSON objects."""
+    records = orjson.loads(f"[{','.join(objects)}]")
+    return pd.DataFrame(records, range(len(objects)), list(dict.fromkeys(chain.from_iterable(records))))
 
 
-def _parse_all(texts: Iterable[str]) -> list[dict[str, Any]]:
-    return json.loads(f"[{','.join(texts)}]")
+def _beside(*parts: pd.DataFrame) -> pd.DataFrame:
+    frame = pd.concat(parts, axis=1)
+    return frame.loc[:, ~frame.columns.duplicated()]
 
 
 def _params(definition: str | None) -> dict[str, Any]:

@@ -73,13 +73,16 @@ class Log:
 
     def rows(self, **equal: Any) -> list[Row]:
         """The rows whose fields have the given values, in the order of recording."""
-        return list(map(Row._make, self.read(0, **equal)[0]))
+        return list(map(Row._make, self.read(0, self.mark(), **equal)))
 
-    def read(self, after: int, **equal: Any) -> tuple[list[tuple[Any, ...]], int]:
-        """Plain tuples for the rows added since the mark `after`, and the mark to give next time."""
-        with self._transaction("DEFERRED"):
-            query = f"SELECT {_FIELDS} FROM trials WHERE {_matching(equal)} AND rowid > ? ORDER BY rowid"
-            return self._select(query, *equal.values(), after), self._value("SELECT max(rowid) FROM trials") or 0
+    def mark(self) -> int:
+        """The place of the last row so far. Later rows have later places."""
+        return self._value("SELECT coalesce(max(rowid), 0) FROM trials")
+
+    def read(self, after: int, until: int, **equal: Any) -> list[tuple[Any, ...]]:
+        """Plain tuples for the rows between two marks."""
+        query = f"SELECT {_FIELDS} FROM trials WHERE {_matching(equal)} AND rowid > ? AND rowid <= ? ORDER BY rowid"
+        return self._select(query, *equal.values(), after, until)
 
     def retimings(self) -> int:
         """Grows whenever a row changes in place."""

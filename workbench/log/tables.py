@@ -6,21 +6,25 @@ Reading takes the stored fields alone, since the other columns follow from them.
 
 import csv
 import hashlib
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from importlib.util import find_spec
+from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import orjson
 import pandas as pd
 
-from workbench.log.frame import to_frame
+from workbench.log.frame import HIDDEN, to_frame
 from workbench.log.row import FORMAT, OPTIONAL, TYPES, LogError, Row, require_known_format
 
 _NEEDED = (*Row._fields, "definition", "format")
+_NUMBERS = [name for name, kind in TYPES.items() if kind is not str]
 _DELIMITERS = ",;\t|"
-_FORMULA = re.compile(r"[=+\-@\t\r']")  # The guarding apostrophe is guarded too, so that removing one is exact.
+_FORMULA = re.compile(r"[=+\-@\s']")  # The guarding apostrophe is guarded too, so that removing one is exact.
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _LARGEST_CELL = 1 << 30
 _HEADER_WITHIN = 100  # Lines.
 
@@ -46,15 +50,15 @@ def write_parquet(contents: Contents, path: Path) -> None:
 
 
 def write_json_lines(contents: Contents, path: Path) -> None:
-    with path.open("w", encoding="utf-8") as file:  # pandas would round the floats.
-        file.writelines(json.dumps(record) + "\n" for record in flat_records(contents))
+    with path.open("wb") as file:  # pandas would round the floats.
+        file.writelines(orjson.dumps(record) + b"\n" for record in flat_records(contents))
 
 
 def read_csv(path: Path) -> Contents:
     csv.field_size_limit(_LARGEST_CELL)
     with path.open(encoding="utf-8-sig", newline="") as file:
         skipped, delimiter, header = _find_header(file, path)
-        reader = csv.reader(file, delimiter=delimiter, strict=True)
+        reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
         places = {name: header.index(name) for name in _NEEDED}
 
         def records() -> Iterator[tuple[int, dict[str, str]]]:
@@ -64,7 +68,10 @@ def read_csv(path: Path) -> Contents:
                     continue
                 if len(cells) < len(header) or any(cells[len(header) :]):
                     raise LogError(f"{path}, line {line}: {len(cells)} cells under {len(header)} headings.")
-                yield line, {name: _plain_cell(name, cells[at], delimiter) for name, at in places.items()}
+                record = {name: _unguard(cells[at]) for name, at in places.items()}
+                if delimiter == ";":  # Spreadsheets separate so where the comma is their decimal mark.
+                    record |= _with_points({name: record[name] for name in _NUMBERS}, f"{path}, line {line}")
+                yield line, record
 
         return contents_of(records(), path)
 
@@ -82,7 +89,7 @@ def read_json_lines(path: Path) -> Contents:
         for number, line in enumerate(lines, 1):
             if line.strip():
                 try:
-                    record = json.loads(line)
+                    record = orjson.loads(line)
                 except ValueError:
                     raise LogError(f"{path}, line {number}: not JSON. The file may be truncated.") from None
                 _require_columns(record if isinstance(record, dict) else (), path)
@@ -98,7 +105,8 @@ def flat_records(contents: Contents) -> list[dict[str, Any]]:
 
 
 def _table(contents: Contents) -> pd.DataFrame:
-    table = to_frame(contents.rows, contents.definitions)
+    table = to_frame([contents.rows], contents.definitions)
+    table = table.assign(**{name: [getattr(row, name) for row in contents.rows] for name in HIDDEN})
     definitions = table["workload"].drop_duplicates().map(lambda key: contents.definitions.get(key, ""))
     # The format comes last and is never blank, so a row that was cut short shows.
     return table.assign(definition=definitions.reindex(table.index, fill_value="").astype(str), format=FORMAT)
@@ -108,18 +116,26 @@ def _guard(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _plain_cell(name: str, text: str, delimiter: str) -> str:
-    if TYPES.get(name, str) is str:
-        return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
-    # Spreadsheets separate with semicolons where the comma is their decimal mark.
-    return text.replace(",", ".") if delimiter == ";" else text
+def _unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
+def _with_points(numbers: dict[str, str], place: str) -> dict[str, str]:
+    marks = {mark for text in numbers.values() for mark in ".," if mark in text}
+    for name, text in numbers.items():
+        if len(marks) > 1 and _THOUSANDS.fullmatch(text):
+            raise LogError(f"{place}: {name} is {text}, which is ambiguous. Save it without thousands separators.")
+    return {name: text.replace(",", ".") for name, text in numbers.items()}
 
 
 def _find_header(lines: Iterable[str], path: Path) -> tuple[int, str, list[str]]:
     """The first line that names the columns, under whichever delimiter splits it so."""
     for number, line in zip(range(1, _HEADER_WITHIN), lines, strict=False):
         for delimiter in _DELIMITERS:
-            names = [name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter), [])]
+            names = [
+                name.strip().lower()
+                for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            ]
             if {"kernel", "target"} <= set(names):
                 _require_columns(names, path)
                 return number, delimiter, names
@@ -135,8 +151,13 @@ def contents_of(records: Iterable[tuple[int, Mapping[str, Any]]], path: Path) ->
     contents = Contents([], {})
     for line, record in records:
         try:
-            require_known_format(_number("format", record["format"], int), path)
+            if not contents.rows:
+                require_known_format(_number("format", record["format"], int), path)
             row = Row._make(_field(name, record[name]) for name in Row._fields)
+            if _number("format", record["format"], int) > FORMAT:
+                raise ValueError("this row is not a trial")
+            for name in ("schedule", "details"):
+                _require_object(name, getattr(row, name))
             if definition := record["definition"]:
                 if not row.workload or not hashlib.sha256(definition.encode()).hexdigest().startswith(row.workload):
                     raise ValueError("the definition does not match its workload, so one was cut short or changed")
@@ -155,11 +176,18 @@ def _field(name: str, value: Any) -> Any:
 
 def _number(name: str, value: Any, kind: type) -> Any:
     try:
-        if kind is float or float(value).is_integer():
+        if isfinite(float(value)) and (kind is float or float(value).is_integer()):
             return kind(float(value))
     except (ValueError, TypeError):
         pass
     raise ValueError(f"{name} must be a plain {'whole ' * (kind is int)}number, not {value!r}")
+
+
+def _require_object(name: str, text: str) -> None:
+    with suppress(ValueError):
+        if isinstance(orjson.loads(text), dict):
+            return
+    raise ValueError(f"{name} must be a JSON object, not {text[:40]!r}")
 
 
 def _require_pyarrow() -> None:

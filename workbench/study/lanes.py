@@ -57,8 +57,8 @@ class Search:
             self._catch_up()
 
     def _catch_up(self) -> None:
-        new, self._mark = self.ledger.log.read(self._mark, **self.ledger.key)
-        for row in map(Row._make, new):
+        seen, self._mark = self._mark, self.ledger.log.mark()
+        for row in map(Row._make, self.ledger.log.read(seen, self._mark, **self.ledger.key)):
             self.spent += row.origin not in EXTRA
             if row.origin != EXTERNAL:
                 self._strategy.tell(point_of(row), row)

@@ -1,11 +1,12 @@
 """The part of a log that one workload fills on one bench, with the toolchain in use."""
 
-import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+import orjson
 
 from workbench.compiler.schedule import Schedule
 from workbench.language.workload import Workload
@@ -66,7 +67,7 @@ class Ledger:
             parent=candidate.parent,
             label=label,
             schedule=candidate.point.schedule.to_json(),
-            details=json.dumps(details, separators=(",", ":")),
+            details=orjson.dumps(details, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             binary=result.binary,
             duration=result.duration,
             recorded=time.time(),

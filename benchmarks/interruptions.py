@@ -1,0 +1,96 @@
+"""Kills a tuner at random moments and checks what is left, then times Ctrl-C and `Study.stop`.
+
+python benchmarks/interruptions.py [--kills N]
+"""
+
+import argparse
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+import psutil
+
+import workbench as wb
+from workbench.kernels import gaussian5x5
+
+SCRIPT = """
+import sys
+import workbench as wb
+from workbench.kernels import matmul
+
+tune, workload = wb.tune, matmul(m=int(sys.argv[1]), n=64, k=32)
+print("starting", flush=True)
+report = lambda row: print(row.workload, row.trial, flush=True)
+tune(workload, "hexagon-v66", 10_000, log="log.db", on_row=report, progress=False)
+print("returned", flush=True)
+"""
+
+
+def start(folder: Path, rows: int) -> subprocess.Popen[str]:
+    environment = os.environ | {"TMPDIR": str(folder / "tmp")}
+    command = [sys.executable, "-c", SCRIPT, str(rows)]
+    tuner = subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
+    tuner.stdout.readline()
+    return tuner
+
+
+def survivors(folder: Path) -> list[psutil.Process]:
+    """Processes that still work in `folder`, after they have had time to notice."""
+    deadline = time.monotonic() + 10
+    while True:
+        found = [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(folder)]
+        if not found or time.monotonic() > deadline:
+            return found
+        time.sleep(0.05)
+
+
+def kill_repeatedly(folder: Path, kills: int) -> bool:
+    rng, reported, orphans = Random(0), set(), 0
+    for kill in range(kills):
+        with start(folder, 4 + kill // 10) as tuner:
+            time.sleep(rng.uniform(0, 2))
+            tuner.kill()
+            reported.update(tuple(line.split()) for line in tuner.stdout if " " in line)
+        orphans += len(survivors(folder))
+    lost = reported - {(row.workload, str(row.trial)) for row in wb.load(folder / "log.db").log.rows()}
+    with closing(sqlite3.connect(folder / "log.db")) as db:
+        (integrity,) = db.execute("PRAGMA integrity_check").fetchone()
+    litter = list((folder / "tmp").iterdir())
+    print(f"{kills} kills: {len(reported)} trials recorded, {len(lost)} lost; integrity {integrity}; ", end="")
+    print(f"{orphans} orphan processes; {len(litter)} temporary files")
+    return integrity == "ok" and not (lost or orphans or litter)
+
+
+def time_stopping(folder: Path) -> None:
+    with start(folder, 256) as tuner:
+        tuner.stdout.readline()
+        started = time.perf_counter()
+        tuner.send_signal(signal.SIGINT)
+        next(line for line in tuner.stdout if line == "returned\n")
+        print(f"Ctrl-C returns in {time.perf_counter() - started:.3f} s")
+    study = wb.tune(gaussian5x5(), "hexagon-v66", 10_000, background=True).wait(2)
+    started = time.perf_counter()
+    study.stop()
+    print(f"Study.stop returns in {time.perf_counter() - started:.3f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=100)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        (folder / "tmp").mkdir()
+        is_clean = kill_repeatedly(folder, parser.parse_args().kills)
+        time_stopping(folder)
+    sys.exit(not is_clean)
+
+
+if __name__ == "__main__":
+    main()
