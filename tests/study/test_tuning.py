@@ -23,7 +23,7 @@ def test_rows_hold_modelled_figures_distinct_code_and_their_choices(tuned):
     assert trials["packets"].notna().equals(trials["target"] == "hexagon-v66")
     assert trials["elapsed"].is_monotonic_increasing
     assert trials.groupby("target")["source"].nunique().eq(1).all()
-    assert trials.query("origin not in ('baseline', 'default')")["binary"].is_unique
+    assert not trials.duplicated(["path", "binary"]).any()
     best = tuned.best("hexagon-v66")
     row = tuned.trials("hexagon-v66").set_index("trial").loc[best.trial]
     assert {name: row[name] for name in best.schedule} == dict(best.schedule) != {}

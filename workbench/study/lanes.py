@@ -1,7 +1,9 @@
 """The streams of jobs: a search, a list that is known in advance, and code from elsewhere."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 
 from workbench.compiler.code import Code
 from workbench.errors import ScheduleError
@@ -10,9 +12,11 @@ from workbench.search.shortlist import Candidate, Point, Shortlist
 from workbench.search.strategy import Strategy
 from workbench.study.job import Job, Outcome
 from workbench.study.ledger import Ledger, point_of
+from workbench.targets.paths import Path
 from workbench.trial.attempt import DUPLICATE, REFUSED, digest
 from workbench.trial.external import encode
 
+_KNOWN = 512  # Digests sent with a job, to save it measuring a duplicate. Older duplicates are dropped afterwards.
 _PATIENCE = 200  # Refused or duplicate candidates in a row, after which a space is taken to be used up.
 
 
@@ -27,7 +31,7 @@ class Search:
         self.spent = 0
         self.refusal = ""
         self._strategy, self._window = strategy, window
-        self._by_binary: dict[str, Row] = {}
+        self._by_binary: defaultdict[Path, dict[str, Row]] = defaultdict(dict)
         self._mark = self._in_flight = self._fruitless = 0
         self._catch_up()
 
@@ -37,7 +41,7 @@ class Search:
         if not (shortlist := self._strategy.ask()):
             return None
         self._in_flight += 1
-        known = frozenset(self._by_binary if shortlist.candidates[0].origin != "default" else ())
+        known = frozenset(islice(reversed(self._by_binary[shortlist.candidates[0].point.path]), _KNOWN))
         return Job(self.ledger.workload, self.ledger.bench, shortlist, screened=True, known=known)
 
     def tell(self, job: Job, outcome: Outcome) -> None:
@@ -46,7 +50,7 @@ class Search:
         for point, estimate in outcome.estimates.items():
             self._strategy.estimated(point, estimate)
         self._catch_up()
-        twin = self._by_binary.get(result.binary) if candidate.origin != "default" else None
+        twin = self._by_binary[candidate.point.path].get(result.binary)
         if twin or result.status in (REFUSED, DUPLICATE):
             self._fruitless += 1
             self.refusal = self.refusal or result.message
@@ -63,7 +67,7 @@ class Search:
             if row.origin != EXTERNAL:
                 self._strategy.tell(point_of(row), row)
             if row.binary and row.origin not in EXTRA:
-                self._by_binary.setdefault(row.binary, row)
+                self._by_binary[Path[row.path]].setdefault(row.binary, row)
 
 
 class Listed:

@@ -4,9 +4,11 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.log.row import EXTERNAL
+from workbench.targets.paths import Path
 from workbench.trial.toolchain import toolchain
 
 TIE = 1.02  # Variants within this factor of the least cycles are told apart by the core's own work.
+_BITS = {path.name: path.value for path in Path}
 
 
 class NoValidVariant(WorkbenchError):
@@ -22,7 +24,8 @@ def ranked(trials: pd.DataFrame) -> pd.DataFrame:
     """Those of some comparable trials that may win, the winner first. Code from elsewhere is only a yardstick."""
     cost = figure(trials)
     valid = trials[(trials["status"] == "ok") & (trials["origin"] != EXTERNAL) & trials[cost].notna()]
-    valid = valid.sort_values([cost, "trial"])
+    # Between equals, the older instruction set runs on more cores.
+    valid = valid.loc[valid.assign(path=valid["path"].map(_BITS)).sort_values([cost, "path", "trial"]).index]
     if cost == "seconds":
         return valid
     tied = valid["cycles"] <= TIE * valid["cycles"].min()
