@@ -3,7 +3,7 @@
 import pandas as pd
 
 from workbench.errors import WorkbenchError
-from workbench.log.row import EXTERNAL
+from workbench.log.row import EXTERNAL, Row
 from workbench.targets.paths import Path
 from workbench.trial.toolchain import toolchain
 
@@ -60,7 +60,7 @@ def comparable(trials: pd.DataFrame, source: str | None = None) -> pd.DataFrame:
 def winners(trials: pd.DataFrame, by_path: bool = False) -> pd.DataFrame:
     """The winner for each workload, target, source and toolchain, and with `by_path` for each path too."""
     keys = ["workload", "target", "source", "toolchain", *["path"] * by_path]
-    needed = trials[[*keys, "trial", "status", "origin", "seconds", "cycles", "issue_cycles", "packets"]]
+    needed = trials[[name for name in Row._fields if name in trials]]
     return trials.loc[[at for _, group in needed.groupby(keys, sort=False) for at in ranked(group).index[:1]]]
 
 
