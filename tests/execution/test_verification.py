@@ -68,6 +68,20 @@ def test_a_read_outside_an_input_is_found(target):
     verify(offset_code(target, extra=load("x", beyond - 1)))
 
 
+@pytest.mark.parametrize("store", ["qpred", "nt.qpred"])
+def test_a_store_with_an_empty_mask_must_stay_in_the_outputs_page(store):
+    def masked_store(at):
+        extra = f"""%vector = getelementptr i8, ptr %out, i32 {at}
+          %none = call <128 x i1> @llvm.hexagon.V6.pred.scalar2.128B(i32 0)
+          call void @llvm.hexagon.V6.vS32b.{store}.ai.128B(<128 x i1> %none, ptr %vector, <32 x i32> zeroinitializer)"""
+        return offset_code("hexagon-v66", 32, extra)
+
+    verify(masked_store(0))
+    for at in (128, -128):
+        with pytest.raises(Crash, match="masked store outside"):
+            verify(masked_store(at))
+
+
 @every_architecture
 def test_a_deep_stack_is_found(target):
     def using(size):

@@ -35,6 +35,11 @@ def samples(workload: Workload, thorough: bool = False, seed: int = 0) -> list[S
     return list(_shared(workload, thorough, seed).values.values())
 
 
+def is_small(workload: Workload) -> bool:
+    """Whether it is cheap enough to be verified thoroughly every time."""
+    return sum(tensor.size * operands.terms(tensor) for tensor in workload.tensors if tensor.body) <= _SMALL_WORK
+
+
 def typical_sample(workload: Workload) -> Sample:
     """What a kernel is timed on."""
     return next(sample for sample in samples(workload) if sample.name == _TYPICAL)
@@ -54,8 +59,7 @@ def _shared(workload: Workload, thorough: bool, seed: int) -> Shared:
 
 def _names(workload: Workload, thorough: bool) -> list[str]:
     names = list(_RECIPES)
-    work = sum(tensor.size * operands.terms(tensor) for tensor in workload.tensors if tensor.body)
-    if thorough or work <= _SMALL_WORK:
+    if thorough or is_small(workload):
         return names if workload.weights else names[:5]
     return names[:3] if operands.saturates(workload, typical_operands(workload)) else [names[0], names[2]]
 

@@ -9,9 +9,11 @@ from workbench.execution.buffers import Placement
 from workbench.execution.failures import WrongResult
 from workbench.execution.harness.job import Job
 from workbench.execution.invocation import Invocation, Refusal, program_of
+from workbench.execution.masked_stores import check_masked_stores
 from workbench.execution.process import TIMEOUT
 from workbench.execution.runners import Runner, find_runner
-from workbench.execution.samples import Sample, samples
+from workbench.execution.runners.qemu import Qemu
+from workbench.execution.samples import Sample, is_small, samples
 from workbench.targets.cores import HEXAGON
 
 _JOB_BYTES = 32 << 20  # Data sets share one run up to this size, which a DSP's heap can hold.
@@ -29,8 +31,8 @@ def verify(
 ) -> None:
     """Raises a `VariantFailure` unless `code` is right on every data set, and keeps to its own memory.
 
-    `thorough` adds the data sets that only small workloads get otherwise. `misalign` starts every array that many
-    bytes past a vector boundary, which Hexagon code may refuse with a status.
+    `thorough` adds the data sets and checks that only small workloads get otherwise. `misalign` starts every array
+    that many bytes past a vector boundary, which Hexagon code may refuse with a status.
     """
     runner = find_runner(runner, code.target)
     code = runner.runnable(code)
@@ -39,6 +41,8 @@ def verify(
     together = max(1, _JOB_BYTES // (size + code.packed_bytes + code.scratch_bytes))
     for start in range(0, len(plans), together):
         _check(code, runner, plans[start : start + together], timeout)
+    if code.target.arch == HEXAGON and isinstance(runner, Qemu) and (thorough or is_small(code.workload)):
+        check_masked_stores(code, timeout)
 
 
 def _placement(number: int, code: Code, misalign: int) -> Placement:
