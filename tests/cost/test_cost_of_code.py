@@ -9,6 +9,7 @@ from workbench.cost.model import cost, source
 from workbench.cost.profile import profile
 from workbench.errors import TargetError
 from workbench.execution.foreign import from_c
+from workbench.execution.trace import trace
 from workbench.targets import timing
 from workbench.targets.cores import find_target
 from workbench.targets.paths import Path
@@ -107,22 +108,43 @@ def test_every_model_explains_the_compilers_code(name):
     assert result.packets in (None, sum(line.count for line in listing.lines))
 
 
+BRANCHY = """
+__attribute__((noinline)) static int odd(unsigned char value) { return value & 1 ? value * 3 + 1 : value / 2; }
+int subsample(const unsigned char *in, const void *packed, volatile unsigned char *out, void *scratch) {
+    for (int i = 0; i < 500; i++) {
+        if (in[i] & 4) out[i] = odd(in[i]);
+        else if (in[i] > 200) out[i + 1] = 1, out[i + 2] = 2;
+        else if (in[i]) for (int k = 0; k < in[i] % 5; k++) out[k] = k;
+    }
+    return 0;
+}"""
+
+
 @pytest.mark.parametrize("name", ["cortex-a55", "cortex-a7"])
-@pytest.mark.parametrize("workload", [smooth(24, 100), product(20)], ids=repr)
-def test_block_counters_agree_with_the_whole_trace(name, workload):
-    code = build(workload, find_target(name), Path.REFERENCE)
-    whole, counted = profile(code), profile(code, limit=300)
-    assert (whole.method, counted.method) == ("whole trace", "start of the trace, scaled to block counters")
-    exact = dict(zip(whole.steps, whole.counts, strict=True))
-    assert np.array_equal(counted.counts, [exact[step] for step in counted.steps])
-    assert counted.counts.sum() == pytest.approx(whole.counts.sum(), rel=0.001)
+@pytest.mark.parametrize("kind", ["vector", "scalar", "branchy"])
+def test_a_recording_is_what_qemu_logs(name, kind):
+    target = find_target(name)
+    if kind == "branchy":
+        code = from_c(subsample(128, 1), target, BRANCHY)
+    else:
+        code = build(smooth(24, 100), target, target.vector_paths[-1] if kind == "vector" else Path.REFERENCE)
+    logged, recorded, cut_short = trace(code), profile(code), profile(code, limit=64)
+    expected = [at for block in logged.sequence for at in range(logged.starts[block], logged.ends[block], 4)]
+    assert [recorded.steps[n].address for block in recorded.sequence for n in recorded.blocks[block]] == expected
+    assert (recorded.method, cut_short.method) == ("whole trace", "start of the trace, scaled to block counters")
+    assert np.array_equal(cut_short.counts, np.unique(expected, return_counts=True)[1])
+
+
+def test_thumb_code_is_refused():
+    with pytest.raises(TargetError, match="-marm"):
+        cost(from_c(subsample(128, 1), "cortex-a7", BRANCHY, flags=["-mthumb"]))
 
 
 @pytest.mark.parametrize("name", ["hexagon-v66", "cortex-a55"])
 def test_a_baseline_too_long_to_trace_costs_what_its_rows_do(name):
-    small, large = (cost(build(smooth(h, 500), find_target(name), Path.REFERENCE)) for h in (20, 400))
+    small, large = (cost(build(smooth(h, 500), find_target(name), Path.REFERENCE)) for h in (20, 1000))
     assert (small.method, "scaled" in large.method) == ("whole trace", True)
-    assert large.issue_cycles == pytest.approx(20 * small.issue_cycles, rel=0.02)
+    assert large.issue_cycles == pytest.approx(50 * small.issue_cycles, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -5,20 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench.compiler.code import Code
-from workbench.cost.counters import basic_blocks, count_blocks
 from workbench.cost.disassembly import Step, disassemble, symbol_address
+from workbench.cost.recorder import record
 from workbench.cost.skeleton import skeleton
-from workbench.execution.trace import Trace, trace
+from workbench.execution.trace import executable_of, trace
+from workbench.targets.cores import HEXAGON
 from workbench.targets.paths import BASELINES
 
-_BLOCKS = 400_000  # Traced at most. QEMU logs about a million a second.
-_BASELINE_BLOCKS = 40_000
+_RECORDED_BLOCKS = 1 << 19
+_LOGGED_BLOCKS = 1 << 17  # QEMU logs about half a million a second.
+_LOGGED_BASELINE_BLOCKS = 1 << 15
+_WHOLE = "whole trace"
 
 
 @dataclass(frozen=True)
 class Profile:
-    steps: list[Step]  # Those that run, in the order of their addresses.
-    counts: np.ndarray  # How often each does.
+    steps: list[Step]  # In the order of their addresses.
+    counts: np.ndarray  # How often each runs.
     blocks: list[range]  # Straight runs of steps,
     sequence: np.ndarray  # and the order in which they run, or a sample of it.
     packets: int | None  # Hexagon's own count.
@@ -26,8 +29,16 @@ class Profile:
 
 
 def profile(code: Code, limit: int | None = None) -> Profile:
-    """Traces up to `limit` blocks. Past that, counters stand in for the rest of the trace."""
-    limit = limit or (_BASELINE_BLOCKS if code.path in BASELINES and code.accesses is not None else _BLOCKS)
+    """The steps that run. The trace stops at `limit` blocks, a power of two, and counters stand in for the rest."""
+    whole = _logged(code, limit) if code.target.arch == HEXAGON else _recorded(code, limit or _RECORDED_BLOCKS)
+    kept = np.flatnonzero(whole.counts)
+    bounds = np.searchsorted(kept, [(block.start, block.stop) for block in whole.blocks])
+    steps, blocks = [whole.steps[index] for index in kept], [range(*pair) for pair in bounds.tolist()]
+    return Profile(steps, whole.counts[kept], blocks, whole.sequence, whole.packets, whole.method)
+
+
+def _logged(code: Code, limit: int | None) -> Profile:
+    limit = limit or (_LOGGED_BASELINE_BLOCKS if code.path in BASELINES else _LOGGED_BLOCKS)
     if code.target.hvx_bytes == 64:
         steps = disassemble(code.object, code.target)
         traced = trace(skeleton(code, steps), limit)
@@ -36,29 +47,23 @@ def profile(code: Code, limit: int | None = None) -> Profile:
         traced = trace(code, limit)
         steps, shift = disassemble(traced.executable, code.target), 0
     bounds = np.searchsorted([step.address + shift for step in steps], [traced.starts, traced.ends])
-    blocks, sequence = [range(start, stop) for start, stop in bounds.T.tolist()], traced.sequence
-    counts = _step_counts(blocks, np.bincount(sequence, minlength=len(blocks)), len(steps))
-    method = "whole trace"
-    if traced.truncated and traced.packets:
-        counts, method = counts * (traced.packets / counts.sum()), "start of the trace, scaled to the packet counter"
-    elif traced.truncated:
-        counts, blocks, sequence = _counted(code, traced, steps, blocks, counts)
+    blocks = [range(start, stop) for start, stop in bounds.T.tolist()]
+    counts = _step_counts(blocks, np.bincount(traced.sequence, minlength=len(blocks)), len(steps))
+    method = "start of the trace, scaled to the packet counter" if traced.truncated else _WHOLE
+    return Profile(steps, counts * (traced.packets / counts.sum()), blocks, traced.sequence, traced.packets, method)
+
+
+def _recorded(code: Code, limit: int) -> Profile:
+    executable = executable_of(code)
+    steps = disassemble(executable, code.target)
+    recording = record(code, executable, steps, limit)
+    times, sequence, method = recording.counts, recording.sequence, _WHOLE
+    if len(sequence) < times.sum():
+        # Each block that the trace never reached joins it as a loop of its own.
+        repeats = times * len(sequence) // times.sum() * (np.bincount(sequence, minlength=len(times)) == 0)
+        sequence = np.concatenate([sequence, np.repeat(np.arange(len(times), dtype=sequence.dtype), repeats)])
         method = "start of the trace, scaled to block counters"
-    kept = np.flatnonzero(counts)
-    blocks = [range(*np.searchsorted(kept, (block.start, block.stop))) for block in blocks]
-    return Profile([steps[index] for index in kept], counts[kept], blocks, sequence, traced.packets, method)
-
-
-def _counted(
-    code: Code, traced: Trace, steps: list[Step], blocks: list[range], sampled: np.ndarray
-) -> tuple[np.ndarray, list[range], np.ndarray]:
-    """Exact counts, and the trace with each block that it never reached added as a loop of its own."""
-    basic = basic_blocks(steps)
-    times = count_blocks(code, traced.executable, steps, basic)
-    missed = np.array([not sampled[block.start] for block in basic])
-    repeats = missed * times * len(traced.sequence) // times.sum()
-    sequence = np.concatenate([traced.sequence, np.repeat(np.arange(len(basic)) + len(blocks), repeats)])
-    return np.maximum(_step_counts(basic, times, len(steps)), sampled), [*blocks, *basic], sequence
+    return Profile(steps, _step_counts(recording.blocks, times, len(steps)), recording.blocks, sequence, None, method)
 
 
 def _step_counts(blocks: list[range], times: np.ndarray, steps: int) -> np.ndarray:
