@@ -1,25 +1,136 @@
-"""The compiler's entry points."""
+"""The compiler's entry points, and the order of its passes."""
 
-from dataclasses import replace
+import sys
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
+from workbench.compiler import llvm, report
+from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.baseline import build_baseline
+from workbench.compiler.choices import Choices
 from workbench.compiler.code import Code, Estimate
+from workbench.compiler.emit import interface
+from workbench.compiler.emit.hexagon import HexagonVectors
+from workbench.compiler.emit.lookups import ArmVectors, X86Vectors
+from workbench.compiler.emit.scalars import Nest, Scalars
+from workbench.compiler.emit.text import Function, Module
+from workbench.compiler.emit.vectors import Vectors
 from workbench.compiler.schedule import Schedule
+from workbench.compiler.space import checked_choices, require_support
+from workbench.compiler.storage import Storage
+from workbench.compiler.vector.loops import StageLoops
+from workbench.compiler.vector.packing import Packer
+from workbench.compiler.vector.prefetch import add_prefetches
+from workbench.compiler.vector.program import Body, Placement
+from workbench.compiler.vector.values import Values
+from workbench.instructions.sets import InstructionSet, instruction_set
+from workbench.language import limits
 from workbench.language.workload import Workload
-from workbench.targets.cores import Target, host
-from workbench.targets.paths import Path
+from workbench.targets.cores import AARCH64, ARM, HEXAGON, X86_64, Target, host
+from workbench.targets.paths import BASELINES, Path
+
+EMITTERS: dict[object, type[Vectors]] = {
+    HEXAGON: HexagonVectors,
+    AARCH64: ArmVectors,
+    ARM: ArmVectors,
+    X86_64: X86Vectors,
+}
+
+_FRAMES_FOR_EACH_OPERATION = 50
+
+
+@dataclass(frozen=True)
+class _Program:
+    isa: InstructionSet
+    storage: Storage
+    stages: list[tuple[Body, Choices]]
+    packing: list[Nest]
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [body for body, _ in self.stages]
 
 
 def build(
     workload: Workload, target: Target, path: Path, schedule: Schedule | None = None, symbol: str = "kernel"
 ) -> Code:
-    target.require(path)
-    return build_baseline(workload, target, path, symbol)
+    """Compiles one variant. Choices that the schedule leaves out take their defaults."""
+    require_support(workload, target, path)
+    _allow_deep_expressions()
+    if path in BASELINES:
+        return build_baseline(workload, target, path, symbol)
+    schedule = Schedule(schedule)
+    program = _lower(workload, target, path, schedule)
+    ir = _write(program, workload, target, path, symbol, EMITTERS[target.arch])
+    return Code(
+        workload,
+        target,
+        path,
+        schedule,
+        symbol,
+        program.storage.sizes["packed"],
+        program.storage.sizes["scratch"],
+        llvm.compile_object(ir, target, path),
+        ir,
+        "\n".join(line for body in program.bodies for line in report.loop_nest(body)),
+        tuple(access for body in program.bodies for access in report.accesses(body, {})),
+        report.instructions(program.bodies),
+        report.fallbacks(program.bodies),
+    )
 
 
 def emulate(code: Code) -> Code:
-    return replace(build(code.workload, host(), Path.REFERENCE, None, code.symbol))
+    """The same instructions at the same width, each written as its meaning, for this machine to run."""
+    if code.path in BASELINES:
+        return build(code.workload, host(), code.path, symbol=code.symbol)
+    program = _lower(code.workload, code.target, code.path, code.schedule)
+    ir = _write(program, code.workload, host(), Path.STANDARD, code.symbol, Vectors)
+    return replace(
+        code, target=host(), path=Path.STANDARD, llvm_ir=ir, object=llvm.compile_object(ir, host(), Path.STANDARD)
+    )
 
 
 def estimate(workload: Workload, target: Target, path: Path, schedule: Schedule) -> Estimate:
-    return Estimate(1.0, 0, 0)
+    """A bound from the selected instructions alone, at a fraction of the cost of compiling."""
+    _allow_deep_expressions()
+    program = _lower(workload, target, path, schedule)
+    return report.estimate(program.bodies, program.isa)
+
+
+def _allow_deep_expressions() -> None:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_FOR_EACH_OPERATION * limits.NESTING))
+
+
+@lru_cache(maxsize=8)
+def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -> _Program:
+    isa = instruction_set(target, path)
+    plan = Plan(workload, isa, checked_choices(workload, target, path, schedule))
+    storage, values = Storage(workload, isa.vector_bytes if isa.aligned_memory else 1), Values()
+    packers = [Packer(values) for _ in plan.stages]
+    stages = []
+    for planned, packer in zip(plan.stages, packers, strict=True):
+        items = StageLoops(planned.stage, planned.choices, isa, values, storage, packer).build()
+        stages.append((Placement(values, planned.choices.carry).stage(items), planned.choices))
+    packing = [nest for packer in packers for nest in packer.lay_out(storage, min(isa.vector_bytes, 16))]
+    sizes = {home.buffer: tensor.nbytes for tensor, home in storage.given.items() if tensor.role == "input"}
+    for body, choices in stages:
+        if isa.aligned_memory and choices.prefetch:
+            add_prefetches(body, values, sizes | storage.sizes, choices.prefetch)
+    return _Program(isa, storage, stages, packing)
+
+
+def _write(
+    program: _Program, workload: Workload, target: Target, path: Path, symbol: str, emitter: type[Vectors]
+) -> str:
+    module = Module(llvm.function_attributes(target, path))
+    function = Function(module, target.arch.pointer_bits)
+    if program.isa.aligned_memory:
+        interface.refuse_misaligned(function, workload, program.isa.vector_bytes)
+    vectors = emitter(Scalars(function, program.storage), program.isa, by_meaning=emitter is Vectors)
+    for body, choices in program.stages:
+        vectors.pipeline, vectors.split_loads = choices.pipeline, choices.split_loads
+        vectors.run(body)
+        function.forget()
+    interface.define_kernel(function, workload, symbol)
+    interface.define_pack(module, target.arch.pointer_bits, workload, program.storage, program.packing, symbol)
+    return str(module)

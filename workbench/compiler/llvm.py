@@ -32,11 +32,11 @@ def _start() -> None:
 
 def cpu_and_features(target: Target, path: Path) -> tuple[str, str]:
     """What LLVM may use. Off Hexagon the core only guides scheduling, so a path runs on every core that has it."""
-    if target.arch is HEXAGON:
+    if target.arch == HEXAGON:
         return target.cpu, f"+hvxv{target.version},+hvx-length{target.hvx_bytes}b,-small-data"
-    if target.arch is ARM:
+    if target.arch == ARM:
         return "generic", "+neon,+vfp4"  # All that the A7 and A15 share.
-    if target.arch is AARCH64:
+    if target.arch == AARCH64:
         return "generic", ",".join(filter(None, ("+neon", _PATH_FEATURES.get(path))))
     return "x86-64", _PATH_FEATURES.get(path, "")
 

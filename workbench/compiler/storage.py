@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from math import gcd
 
-from workbench.compiler.algebra.indices import element_offset
+import numpy as np
+
+from workbench.compiler.algebra.indices import flatten
 from workbench.language import canonical as c
+from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, const
+from workbench.language.oracle import tabulate
 from workbench.language.workload import Workload
 
 ALIGNMENT = 128
@@ -33,10 +37,13 @@ class Address:
 class Storage:
     """Gives a tensor room on first use. Weights are the caller's arrays in the pack function, and copies elsewhere."""
 
-    def __init__(self, workload: Workload) -> None:
+    def __init__(self, workload: Workload, vector_bytes: int = 1) -> None:
+        """The caller's arrays may be read up to a multiple of `vector_bytes`."""
+        self.vector_bytes = vector_bytes
         self.sizes = {"packed": 0, "scratch": 0}
         self.constants: dict[str, bytes] = {}
         self.copied_weights: list[Tensor] = []
+        self._tables: dict[tuple[Node, DType], Tensor] = {}
         self.given = {
             tensor: Address(f"{kind}{position}", const(0))
             for kind, tensors in (
@@ -53,9 +60,8 @@ class Storage:
         self.sizes[buffer] += round_up(size, ALIGNMENT)
         return Address(buffer, const(start))
 
-    def alias(self, view: Tensor, tensor: Tensor) -> None:
-        """Lets `view` stand for the same bytes as `tensor`."""
-        self._homes[view] = self.home(tensor)
+    def move(self, tensor: Tensor, home: Address) -> None:
+        self._homes[tensor] = home
 
     def home(self, tensor: Tensor, packing: bool = False) -> Address:
         if packing and tensor.role == "weights":
@@ -65,7 +71,19 @@ class Storage:
         return self._homes[tensor]
 
     def element(self, tensor: Tensor, indices: tuple[Node, ...], packing: bool = False) -> Address:
-        return self.home(tensor, packing) + c.mul(element_offset(tensor, indices), tensor.dtype.size)
+        return self.home(tensor, packing) + c.mul(flatten(indices, tensor.shape), tensor.dtype.size)
+
+    def readable(self, tensor: Tensor) -> int:
+        """How many elements may be read from where `tensor` starts."""
+        is_callers = tensor in self.given and tensor.role != "weights"
+        return round_up(tensor.nbytes, self.vector_bytes if is_callers else ALIGNMENT) // tensor.dtype.size
+
+    def table(self, node: Node, dtype: DType) -> Tensor:
+        """A constant that holds `node`, wrapped into `dtype`, for each value of its one axis."""
+        if (node, dtype) not in self._tables:
+            data = tabulate(node, tuple(node.axes), dtype=np.int64).astype(dtype.numpy)
+            self._tables[node, dtype] = Tensor("indices", "constant", data.shape, dtype, dtype.lo, dtype.hi, data=data)
+        return self._tables[node, dtype]
 
     def _place(self, tensor: Tensor) -> Address:
         if tensor.data is not None:

@@ -216,9 +216,9 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
             return const(args[0].attr.bit_count())
         case "reduce":
             return reduction(node.attr, args[0], args[1:])
-        case "hold" if not args[0].args:
-            return args[0]
-        case "group" | "dot" | "opaque":
+        case "hold" if not node.attr:
+            return hold(args[0])
+        case "group" | "dot" | "pieces" | "opaque":
             return make(op, tuple(args), node.attr)
     return _plain(op, *args, attr=node.attr)
 
@@ -255,7 +255,7 @@ def substitute_all(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[N
         return not node.axes.isdisjoint(values)
 
     def binds(node: Node) -> Sequence[Node]:
-        bound = node.args[1:] if node.op == "reduce" else node.attr[:1] if node.op == "at" else ()
+        bound = node.args[1:] if node.op == "reduce" else [node.attr.axis] if node.op == "at" else ()
         return bound if any(axis in values for axis in bound) else ()
 
     for node in walk(roots, lambda node: affected(node) and not binds(node)):
@@ -263,7 +263,9 @@ def substitute_all(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[N
             done[node] = node
         elif bound := binds(node):
             body = substitute(node.args[0], {axis: value for axis, value in values.items() if axis not in bound})
-            done[node] = rebuild(node, [body, *(bound if node.op == "reduce" else [substitute(node.args[1], values)])])
+            done[node] = rebuild(
+                node, [body, *(bound if node.op == "reduce" else substitute_all(node.args[1:], values))]
+            )
         elif node not in done:
             done[node] = rebuild(node, [done[arg] for arg in node.args])
     return [done[root] for root in roots]
@@ -271,6 +273,27 @@ def substitute_all(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[N
 
 def substitute(root: Node, values: Mapping[Node, Node]) -> Node:
     return root if root.axes.isdisjoint(values) else substitute_all([root], values)[0]
+
+
+def replace(root: Node, nodes: Mapping[Node, Node]) -> Node:
+    """`root` with whole subexpressions replaced."""
+    done = dict(nodes)
+    for node in walk([root], lambda node: node not in nodes):
+        if node not in done:
+            args = tuple(done[arg] for arg in node.args)
+            done[node] = node if args == node.args else rebuild(node, args)
+    return done[root]
+
+
+def hold(node: Node) -> Node:
+    """`node`, shielded from being merged into the expression round it."""
+    return make("hold", (node,)) if node.op in ("linear", "min", "max", "floordiv", "mul") else node
+
+
+def known_as(value: Node, original: Node) -> Node:
+    """`value`, which equals `original`, with any tighter range that was proved for that."""
+    tight = value.is_float or (original.lo <= value.lo and value.hi <= original.hi)
+    return value if tight else make("hold", (value,), (original.lo, original.hi))
 
 
 def use_counts(roots: Sequence[Node]) -> Counter[Node]:

@@ -17,18 +17,18 @@
 The compiler adds:
 
     linear      terms              (coefficients, constant): a weighted sum, in place of integer add and sub
-    hold        (a,)               `a`, kept whole so that neighbours can share it
-    at          (body, index)      (axis, border): `body`, with its own vector axis at `index`
+    hold        (a,)               `a`, kept whole; (lo, hi) if a tighter range is known for it
+    at          (body, *indices)   a Frame: `body`, with its own vector axis at `indices`
     group       members            their DType: several values side by side in one lane
-    adjacent    (a,)               (DType, n): `a` at n neighbouring places of its vector axis, in one lane
-    dot         (group, group)     (DType, DType, n, lo, hi): the sum of the members' products
+    dot         (group, group)     (Instruction, lo, hi): the sum of the members' products
+    pieces      (a,)               (op, bits, lane bits, lo, hi): "popcount" or "pairs" on each piece of a lane
     opaque      any                (label, DType, lo, hi): an accumulator, or an instruction's operand
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from weakref import WeakValueDictionary
 from zlib import crc32
 
@@ -70,6 +70,14 @@ class Tensor:
     def definition(self) -> "Node":
         assert self.body is not None, f"{self.name} is not a computed tensor"
         return self.body
+
+
+class Frame(NamedTuple):
+    """A row of values that is computed in registers, and read as if it were a tensor of `shape`."""
+
+    axis: "Node"
+    shape: tuple[int, ...]
+    border: Border
 
 
 class Node:
@@ -142,7 +150,7 @@ def _set_dependencies(node: Node) -> None:
     elif node.op == "opaque":
         roles = roles | {"opaque"}
     elif node.op == "at":
-        axes = node.args[0].axes - {node.attr[0]} | node.args[1].axes
+        axes = (node.args[0].axes - {node.attr.axis}).union(*(index.axes for index in node.args[1:]))
     node.axes, node.roles = axes, roles
 
 
@@ -186,9 +194,17 @@ def computed(
     return Tensor(name, "computed", shape, dtype or body.dtype, body.lo, body.hi, border, axes=axes, body=body)
 
 
-def walk(roots: Iterable[Node], enter: Callable[[Node], bool] = lambda node: True) -> Iterator[Node]:
+class HasArguments(Protocol):
+    @property
+    def args(self) -> tuple[Self, ...]: ...
+
+
+N = TypeVar("N", bound=HasArguments)
+
+
+def walk(roots: Iterable[N], enter: Callable[[N], bool] = lambda node: True) -> Iterator[N]:
     """Each node once, after its arguments. The arguments of a node that fails `enter` are left out."""
-    seen: set[Node] = set()
+    seen: set[N] = set()
     stack = [(root, False) for root in reversed(list(roots))]
     while stack:
         node, expanded = stack.pop()

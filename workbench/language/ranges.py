@@ -44,10 +44,10 @@ def value_range(op: str, args: Sequence[Node], attr: Any) -> Range:
         case "read":
             return _with_border(attr.lo, attr.hi, attr.border)
         case "at":
-            return _with_border(args[0].lo, args[0].hi, attr[1])
+            return _with_border(args[0].lo, args[0].hi, attr.border)
         case "hold":
-            return args[0].lo, args[0].hi
-        case "dot" | "opaque":
+            return (max(args[0].lo, attr[0]), min(args[0].hi, attr[1])) if attr else (args[0].lo, args[0].hi)
+        case "dot" | "pieces" | "opaque":
             return attr[-2], attr[-1]
         case "add":
             return _weighted(args, (1, 1), 0)
@@ -91,9 +91,8 @@ def value_range(op: str, args: Sequence[Node], attr: Any) -> Range:
             count = prod(axis.extent for axis in args[1:]) if attr == "add" else 1
             return args[0].lo * count, args[0].hi * count
         case "group":
-            return 0, (1 << attr.bits * len(args)) - 1
-        case "adjacent":
-            return 0, (1 << attr[0].bits * attr[1]) - 1
+            bits = attr.bits * len(args)
+            return (0, (1 << bits) - 1) if bits < 64 else (-(1 << 63), (1 << 63) - 1)
     raise AssertionError(f"no range rule for {op}")
 
 

@@ -15,6 +15,9 @@ class Architecture:
     triple: str
     pointer_bits: int
 
+    def __reduce__(self) -> str:
+        return self.name.upper()  # The global below, so that `is` holds in a worker too.
+
 
 HEXAGON = Architecture("hexagon", "hexagon-unknown-linux-musl", 32)
 AARCH64 = Architecture("aarch64", "aarch64-unknown-linux-gnu", 64)

@@ -2,7 +2,7 @@
 
 from workbench.language import canonical as c
 from workbench.language.dtypes import I32
-from workbench.language.graph import Node, make
+from workbench.language.graph import Node
 
 
 def rounding_shift(value: Node, count: Node) -> Node:
@@ -11,8 +11,7 @@ def rounding_shift(value: Node, count: Node) -> Node:
 
 def _high(a: Node, b: Node, rounding: int = 0) -> Node:
     # Held, so that neither factor's own scale or offset is pulled out of the product.
-    a, b = (make("hold", (factor,)) if factor.op == "linear" else factor for factor in (a, b))
-    return c.floordiv(c.add(c.mul(a, b), rounding), 1 << 31)
+    return c.floordiv(c.add(c.mul(c.hold(a), c.hold(b)), rounding), 1 << 31)
 
 
 def expand_requantize(node: Node) -> Node:

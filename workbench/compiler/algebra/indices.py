@@ -1,21 +1,19 @@
 """Index arithmetic: addresses, borders, and where a loop can ignore them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from math import prod
 
 import numpy as np
 
+from workbench.compiler.algebra.lanes import lane_axis
 from workbench.language import canonical as c
-from workbench.language.graph import Border, Node, Tensor, const, make, walk
+from workbench.language.graph import Border, Node, Tensor, axis, const, make, walk
 from workbench.language.oracle import tabulate
 
 
 def read(tensor: Tensor, indices: Iterable[Node]) -> Node:
     indices = tuple(indices)
     return c.rebuild(make("read", indices, tensor), indices)
-
-
-def element_offset(tensor: Tensor, indices: Sequence[Node]) -> Node:
-    return c.linear(zip(indices, tensor.strides, strict=True))
 
 
 def split_constant(index: Node) -> tuple[Node, int]:
@@ -106,10 +104,42 @@ def interior(roots: Sequence[Node], axis: Node) -> range:
     return range(run.start + axis.lo, run.stop + axis.lo)
 
 
+def unflatten(flat: Node, shape: Sequence[int]) -> list[Node]:
+    """The indices of the element at position `flat`."""
+    found = []
+    for extent in reversed(shape[1:]):
+        found.append(c.mod(flat, extent))
+        flat = c.floordiv(flat, extent)
+    return [flat, *reversed(found)]
+
+
+def flatten(indices: Sequence[Node], shape: Sequence[int]) -> Node:
+    return c.linear((index, prod(shape[dim + 1 :])) for dim, index in enumerate(indices))
+
+
 def inline_at(node: Node) -> Node:
-    """An `at` node as its body at the index, with the border spelled out."""
-    (body, index), (own, border) = node.args, node.attr
-    if border is None:
-        return c.substitute(body, {own: index})
-    value = c.substitute(body, {own: fold_index(index, own.extent, border)})
-    return with_fill(value, [(index, own.extent)], border)
+    """An `at` node as its body at the indices, with the border spelled out."""
+    (body, *given), frame = node.args, node.attr
+    placed = list(zip(given, frame.shape, strict=True))
+    inside = given if frame.border is None else [fold_index(index, extent, frame.border) for index, extent in placed]
+    return with_fill(c.substitute(body, {frame.axis: flatten(inside, frame.shape)}), placed, frame.border)
+
+
+def repeats(node: Node, lane: Node, step: int) -> bool:
+    """Whether `node` is the same `step` places further along `lane`."""
+    far = axis("far", 1 << 20)
+    return far not in c.substitute(node, {lane: c.add(lane, c.mul(far, step))}).axes
+
+
+def row_of(node: Node) -> Hashable:
+    """What is equal for reads that differ only in their place along the vector axis; None for other nodes."""
+    if node.op == "at":
+        return node.args[0], node.attr
+    lane = lane_axis(node)
+    parts = [split_by(index, lane) for index in node.args] if node.op == "read" and lane else [None]
+    if not all(parts):
+        return None
+    outer = [part[1] if lane in index.axes else index for index, part in zip(node.args, parts, strict=True) if part]
+    base, offset = split_constant(flatten(outer, node.attr.shape))
+    innermost = min(dim for dim, index in enumerate(node.args) if lane in index.axes)
+    return node.attr, base, offset // prod(node.attr.shape[innermost:])

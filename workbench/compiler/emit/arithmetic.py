@@ -79,7 +79,7 @@ class Arithmetic:
         return self.f.binary("add", total, constant) if constant else total
 
     def _intrinsic(self, name: str, *args: Typed) -> Typed:
-        return self.f.call(f"llvm.{name}.{args[0].type.suffix}", args[0].type, *args)
+        return self.f.call(f"llvm.{name}", args[0].type, *args)
 
     def _exact(self, node: Node) -> Typed:
         """`node` in any type that holds it."""
@@ -151,7 +151,7 @@ class Arithmetic:
         size = self._intrinsic("fabs", value)
         whole = f.binary("fsub", f.binary("fadd", size, literal(kind, 2.0**23)), literal(kind, 2.0**23))
         nearest = f.select(f.compare("fcmp olt", size, literal(kind, 2.0**23)), whole, size)
-        name = f"llvm.fpto{'s' if dtype.signed else 'u'}i.sat.{kind.resized(32).suffix}.{kind.suffix}"
+        name = f"llvm.fpto{'s' if dtype.signed else 'u'}i.sat"
         return f.call(name, kind.resized(32), self._intrinsic("copysign", nearest, value))
 
 

@@ -5,11 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.lanes import ANYTHING
+from workbench.compiler.algebra.reductions import identity
 from workbench.compiler.emit.arithmetic import Arithmetic
 from workbench.compiler.emit.text import POINTER, Function, Type, Typed, literal
 from workbench.compiler.storage import ALIGNMENT, Address, Storage
+from workbench.errors import ScheduleError
 from workbench.language import canonical as c
-from workbench.language.graph import Node, axis, make
+from workbench.language.graph import Node, Tensor, axis, make
 
 _LONG_DIVISION = """\
 define internal i64 @long_division(i64 %top, i64 %bottom) #0 {
@@ -80,6 +83,11 @@ class Scalars(Arithmetic):
 
         return self.f.hoisted(address, address.offset.axes, emit)
 
+    def lend(self, tensor: Tensor, memory: Typed) -> None:
+        """Has reads of `tensor` go to `memory`."""
+        self.buffers[name := self.f.fresh("lent")] = memory
+        self.storage.move(tensor, Address(name, c.node_of(0)))
+
     def run(self, nest: Nest | Assignment) -> None:
         if isinstance(nest, Assignment):
             value = self.value(nest.value, max(nest.bits, 32))
@@ -107,8 +115,10 @@ class Scalars(Arithmetic):
                 return self._reduce(node, bits)
             case "group":
                 width = node.attr.bits
-                members = ((c.mod(member, 1 << width), 1 << width * k) for k, member in enumerate(node.args))
-                return self.value(c.linear(members), bits)
+                members = ((k, member) for k, member in enumerate(node.args) if member is not ANYTHING)
+                return self.value(c.linear((c.mod(member, 1 << width), 1 << width * k) for k, member in members), bits)
+            case "dot" | "pieces":
+                raise ScheduleError("This kernel has an operation that only scalar code can do on such a sum.")
         return super()._expand(node, bits)
 
     def _exact(self, node: Node) -> Typed:
@@ -126,7 +136,7 @@ class Scalars(Arithmetic):
         term = c.substitute(c.reduction(node.attr, body, inner), {outer: own})
         width = 32 if node.is_float else max(bits, 32) if node.attr == "add" else self._width(node)[0]
         kind = Type(width, 0, node.is_float)
-        with self.f.loop(own, [literal(kind, identity(node))]) as state:
+        with self.f.loop(own, [literal(kind, identity(node.attr, node).attr)]) as state:
             if node.attr == "add":
                 operation = "fadd reassoc contract" if node.is_float else "add"
                 state.following = [self.f.binary(operation, state.current[0], self.value(term, width))]
@@ -144,10 +154,3 @@ class Scalars(Arithmetic):
         self.f.module.items.setdefault("long_division", _LONG_DIVISION)
         quotient = self.f.call("long_division", Type(64), *(self.f.resize(v, 64, False) for v in (top, bottom)))
         return self.f.resize(quotient, top.type.bits, False)
-
-
-def identity(reduction: Node) -> int | float:
-    """The value that a reduction starts from."""
-    if reduction.is_float:
-        return {"add": -0.0, "min": float("inf"), "max": float("-inf")}[reduction.attr]
-    return {"add": 0, "min": reduction.hi, "max": reduction.lo}[reduction.attr]

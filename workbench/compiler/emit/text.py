@@ -20,11 +20,6 @@ class Type(NamedTuple):
         return f"<{self.lanes} x {element}>" if self.lanes else element
 
     @property
-    def suffix(self) -> str:
-        """How an overloaded intrinsic's name spells the type."""
-        return (f"v{self.lanes}" if self.lanes else "") + ("f32" if self.is_float else f"i{self.bits}")
-
-    @property
     def size(self) -> int:
         return self.bits * max(self.lanes, 1) // 8
 
@@ -142,8 +137,8 @@ class Function:
         )
 
     def call(self, name: str, result: Type | None, *args: Typed) -> Typed:
+        """LLVM declares an intrinsic by itself, and refuses one that it does not know."""
         kind = result or "void"
-        self.module.items.setdefault(name, f"declare {kind} @{name}({', '.join(str(arg.type) for arg in args)})")
         text = f"call {kind} @{name}({', '.join(map(str, args))})"
         if result is None:
             self.write(text)
@@ -189,19 +184,25 @@ class Function:
         self.scopes[0].known.clear()
 
     @contextmanager
-    def loop(self, axis: Node, initial: Sequence[Typed] = (), pipeline: bool = True) -> Iterator[LoopState]:
+    def loop(
+        self, axis: Node, initial: Sequence[Typed] = (), pipeline: bool = True, iterations: range | None = None
+    ) -> Iterator[LoopState]:
+        iterations = iterations or range(axis.lo, axis.hi + 1)
         head, done = self.fresh("loop"), self.fresh("done")
         counter = Typed(self.index, self.fresh("%i"))
         state = LoopState([Typed(value.type, self.fresh("%carried")) for value in initial])
         self.scopes.append(Scope(axis, head, counter))
         yield state
         step = self.binary("add nsw", counter, 1)
-        more = self.compare("icmp ne", step, axis.hi + 1)
+        more = self.compare("icmp ne", step, iterations.stop)
         body = self.scopes.pop()
         outer = self.scopes[-1]
         outer.lines += [f"br label %{head}", f"{head}:"]
         flows = zip(
-            [counter, *state.current], [literal(self.index, axis.lo), *initial], [step, *state.following], strict=True
+            [counter, *state.current],
+            [literal(self.index, iterations.start), *initial],
+            [step, *state.following],
+            strict=True,
         )
         for phi, first, following in flows:
             self.write(f"{phi.name} = phi {phi.type} [{first.name}, %{outer.label}], [{following.name}, %{body.label}]")

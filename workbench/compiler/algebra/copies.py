@@ -1,0 +1,94 @@
+"""Copies made before a stage runs, so that its loop stays simple: padded inputs, and the byte planes of tables."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
+from workbench.compiler.algebra.stage import Stage
+from workbench.language import canonical as c
+from workbench.language import limits
+from workbench.language.dtypes import U8, DType
+from workbench.language.graph import Node, Tensor, axis, computed, make, walk
+from workbench.language.oracle import tabulate
+
+Store = Callable[[Tensor], None]
+
+_MOST_GROWTH = 16  # A read that wanders further from its tensor than this is not worth a copy.
+
+
+def pad_inputs(stage: Stage, always: bool, store: Store) -> Stage:
+    """Pads the tensors whose borders would otherwise be tested in the innermost loop."""
+    loops = {*stage.outer, stage.lane}
+
+    def awkward(node: Node, index: Node) -> bool:
+        entangled = lane_axis(index) is not None and len(index.axes) > 1
+        return always or entangled or is_uniform(node) or any(not (i in loops or lane_axis(i)) for i in index.axes)
+
+    reads = defaultdict(list)
+    for node in walk(stage.values):
+        if node.op == "read" and not any(index.roles for index in node.args):
+            reads[node.attr].append(node)
+    moved = {}
+    for tensor, nodes in reads.items():
+        if not any(awkward(node, node.args[dim]) for node in nodes for dim in indices.bordered_dims(node)):
+            continue
+        spans = [
+            range(min(0, *(index.lo for index in given)), max(extent, *(index.hi + 1 for index in given)))
+            for extent, given in zip(tensor.shape, zip(*(node.args for node in nodes), strict=True), strict=True)
+        ]
+        axes = tuple(axis(f"p{dim}", len(span)) for dim, span in enumerate(spans))
+        source = indices.read(tensor, (c.add(index, span.start) for index, span in zip(axes, spans, strict=True)))
+        padded = computed("padded", axes, source)
+        if padded.nbytes <= _MOST_GROWTH * tensor.nbytes + (1 << 16):
+            store(padded)
+            for node in nodes:
+                moved[node] = indices.read(
+                    padded, (c.sub(i, span.start) for i, span in zip(node.args, spans, strict=True))
+                )
+    return stage.having(c.rewrite(stage.values, lambda node: moved.get(node, node))) if moved else stage
+
+
+def widen_scalars(stage: Stage, dtype: DType, store: Store) -> Stage:
+    """Keeps a wider copy of each narrow input that every lane multiplies by, so that a group of it is one load."""
+    copies: dict[Tensor, Tensor] = {}
+
+    def rule(node: Node) -> Node:
+        narrow = node.op == "read" and node.attr.dtype.bits < dtype.bits and not indices.bordered_dims(node)
+        if not narrow or is_fixed(node) or not is_uniform(node) or node.axes <= set(stage.outer):
+            return node
+        if node.attr not in copies:
+            axes = tuple(axis(f"p{dim}", extent) for dim, extent in enumerate(node.attr.shape))
+            copies[node.attr] = computed("widened", axes, indices.read(node.attr, axes), dtype)
+            store(copies[node.attr])
+        return indices.read(copies[node.attr], node.args)
+
+    return stage.having(c.rewrite(stage.values, rule))
+
+
+def split_tables(stage: Stage, store: Store) -> Stage:
+    """Turns each look-up by value into look-ups of single bytes, which is what the instructions do."""
+    planes: dict[Tensor, list[Tensor]] = {}
+
+    def rule(node: Node) -> Node:
+        if node.op != "read" or is_uniform(node) or is_fixed(node) or node.is_float or not node.args[0].roles:
+            return node
+        tensor: Tensor = node.attr
+        if tensor not in planes:
+            planes[tensor] = [_plane(tensor, byte, store) for byte in range(tensor.dtype.size)]
+        index = indices.fold_index(node.args[0], tensor.size, tensor.border)
+        found = [make("read", (index,), plane) for plane in planes[tensor]]
+        value = found[0] if len(found) == 1 else make("group", tuple(found), U8)
+        return indices.with_fill(c.cast(value, tensor.dtype), [(node.args[0], tensor.size)], tensor.border)
+
+    return stage.having(c.rewrite(stage.values, rule))
+
+
+def _plane(tensor: Tensor, byte: int, store: Store) -> Tensor:
+    place = axis("p0", min(tensor.size, limits.TABLE_ENTRIES))
+    value = c.cast(c.floordiv(indices.read(tensor, (place,)), 1 << 8 * byte), U8)
+    if tensor.data is None:
+        store(plane := computed("plane", (place,), value, U8))
+        return plane
+    data = tabulate(value, [place], dtype=U8.numpy)
+    return Tensor("plane", "constant", (place.extent,), U8, value.lo, value.hi, data=data)

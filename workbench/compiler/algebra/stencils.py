@@ -1,0 +1,127 @@
+"""The algebra of stencils: separating them into passes, and cascading binomial taps."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from math import gcd
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.chains import Chain, find_chains, rewrite_chains
+from workbench.language import canonical as c
+from workbench.language.graph import Border, Node, Tensor, axis, computed, const, walk
+
+
+@dataclass(frozen=True)
+class _Tap:
+    """A term that looks at one place along an axis: `function`, with its `own` axis at `index`."""
+
+    index: Node
+    own: Node
+    function: Node
+    border: Border
+
+
+def _as_tap(term: Node, along: Node) -> _Tap | None:
+    reads = [node for node in walk([term]) if node.op == "read" and along in node.axes]
+    dims = {node: [dim for dim, index in enumerate(node.args) if along in index.axes] for node in reads}
+    places = {(node.args[dim], node.attr.shape[dim]) for node in reads for dim in dims[node]}
+    if len(places) != 1 or any(len(found) > 1 for found in dims.values()):
+        return None
+    ((index, extent),) = places
+    own = axis(f"{along.attr[0]}'", extent)
+    moved = {node: indices.read(node.attr, [own if i is index else i for i in node.args]) for node in reads}
+    function = c.replace(term, moved)
+    borders = {node.attr.border for node in reads}
+    if index.axes != {along} or index.roles or along in function.axes or len(borders) > 1 or extent == 1:
+        return None
+    return _Tap(index, own, function, borders.pop())
+
+
+def stencil_axes(body: Node, axes: Sequence[Node]) -> list[Node]:
+    """The last two axes along which a chain in `body` looks at more than one place."""
+
+    def places(chain: Chain, along: Node) -> set[Node]:
+        reads = (node for node in walk(term for term, _ in chain.terms) if node.op == "read")
+        return {index for node in reads for index in node.args if index.axes == {along}}
+
+    chains = find_chains([body]).values()
+    return [along for along in axes if any(len(places(chain, along)) > 1 for chain in chains)][-2:]
+
+
+class Passes:
+    """Makes the tensors that hold first passes, one for each distinct pass."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[tuple[tuple[Node, ...], Node, Border], Tensor] = {}
+
+    def separate(self, body: Node, axes: tuple[Node, ...], last: Node) -> Node:
+        """Regroups each chain so that the pass along `last` comes last."""
+        return rewrite_chains(body, partial(self._regroup, axes, last))
+
+    def _regroup(self, axes: tuple[Node, ...], last: Node, chain: Chain) -> Node | None:
+        groups: dict[tuple[Node, Node, Border], list[tuple[Node, Node, int]]] = defaultdict(list)
+        terms: c.Terms = []
+        for term, scale in chain.terms:
+            tap = _as_tap(term, last) if term.axes <= set(axes) else None
+            if tap:
+                groups[tap.index, tap.own, tap.border].append((term, tap.function, scale))
+            else:
+                terms.append((term, scale))
+        if len(groups) < 2:
+            return None
+        for (index, own, border), members in groups.items():
+            members.sort(key=lambda member: member[1].order())
+            factor = gcd(*(scale for _, _, scale in members)) * (1 if members[-1][2] > 0 else -1)
+            first_pass = chain.joined([(function, scale // factor) for _, function, scale in members])
+            outside = _outside(first_pass, own, border)
+            if first_pass.op == "read" or (outside is None and border is not None):
+                terms += [(term, scale) for term, _, scale in members]
+                continue
+            key = (tuple(own if item is last else item for item in axes), first_pass, outside)
+            tensor = self.tensors.setdefault(
+                key, computed(f"pass{len(self.tensors)}", key[0], first_pass, border=outside)
+            )
+            terms.append((indices.read(tensor, [index if item is last else item for item in axes]), factor))
+        return chain.joined(terms, chain.constant)
+
+
+def _outside(function: Node, own: Node, border: Border) -> Border:
+    """The border of a tensor that applies `function` to tensors with `border`, or None if it has no such border."""
+    if not isinstance(border, int | float):
+        return border
+    reads = (node for node in walk([function]) if node.op == "read" and own in node.axes)
+    value = c.replace(function, dict.fromkeys(reads, const(border)))
+    return value.attr if value.op == "const" else None
+
+
+def cascade(body: Node, along: Node) -> Node:
+    """Writes taps such as 1 4 6 4 1 as sums of sums of neighbours, each of which the next row uses again."""
+    return rewrite_chains(body, partial(_cascade, along))
+
+
+def _cascade(along: Node, chain: Chain) -> Node | None:
+    lines: dict[tuple[Node, Node], dict[int, tuple[Node, int]]] = defaultdict(dict)
+    terms: c.Terms = []
+    for term, scale in chain.terms:
+        if chain.op == "add" and (tap := _as_tap(term, along)):
+            base, offset = indices.split_constant(tap.index)
+            lines[tap.function, base][offset] = (term, scale)
+        else:
+            terms.append((term, scale))
+    for line in lines.values():
+        values, taps = map(list, zip(*(line[offset] for offset in sorted(line)), strict=True))
+        unbroken = max(line) - min(line) < len(line)
+        while unbroken and (quotient := _without_neighbour_sum(taps)):
+            values, taps = [c.hold(c.add(a, b)) for a, b in pairwise(values)], quotient
+        terms += zip(values, taps, strict=True)
+    return chain.joined(terms, chain.constant) if lines else None
+
+
+def _without_neighbour_sum(taps: list[int]) -> list[int] | None:
+    """The taps that, applied to sums of neighbours, give `taps`: their polynomial divided by 1 + z."""
+    quotient = [0]
+    for tap in taps:
+        quotient.append(tap - quotient[-1])
+    return quotient[1:-1] if len(taps) > 1 and quotient[-1] == 0 else None

@@ -1,0 +1,120 @@
+"""The ways to lay a tensor's axes out as loops and a vector axis."""
+
+from collections.abc import Sequence
+from math import prod
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.fusion import Group
+from workbench.compiler.algebra.lanes import LANE, is_fixed
+from workbench.compiler.algebra.reductions import in_memory_order, input_strides
+from workbench.compiler.algebra.stage import Stage
+from workbench.language import canonical as c
+from workbench.language.graph import Node, axis, const, walk
+
+ACROSS_REDUCTION = "reduction"
+
+_MOST_INTERLEAVED = 4
+_NEAR_STRIDE = 4  # Elements. Lanes that lie further apart cost more to gather than a reduction costs to finish.
+_SHORTEST_REDUCTION = 8
+
+
+def _axes(group: Group) -> list[Node]:
+    return [index for index in group.axes if index.extent > 1]
+
+
+def _fused(bodies: Sequence[Node], axes: Sequence[Node], flat: Node) -> list[Node]:
+    parts = indices.unflatten(flat, [index.extent for index in axes]) if axes else []
+    return c.substitute_all(bodies, dict(zip(axes, parts, strict=True)))
+
+
+def _fuse_freely(bodies: Sequence[Node], axes: Sequence[Node]) -> bool:
+    """Whether the axes only ever step through memory together, so that fusing them adds no index arithmetic."""
+    flat = axis("fused", prod(index.extent for index in axes))
+    for node in walk(_fused(bodies, axes, flat), lambda node: node.op != "read" or bool(node.args[0].roles)):
+        if node is flat:
+            return False
+        if node.op == "read" and flat in node.axes and not node.args[0].roles:
+            meets_border = any(flat in node.args[dim].axes for dim in indices.bordered_dims(node))
+            if meets_border or indices.stride_along(indices.flatten(node.args, node.attr.shape), flat) is None:
+                return False
+    return True
+
+
+def _free_run(bodies: Sequence[Node], axes: Sequence[Node]) -> int:
+    """How many of the last axes fuse freely."""
+    count = min(1, len(axes))
+    while count < len(axes) and _fuse_freely(bodies, axes[-count - 1 :]):
+        count += 1
+    return count
+
+
+def wide_reductions(group: Group) -> list[Node]:
+    """The outermost reductions that run along contiguous memory."""
+    found = []
+    for node in walk(group.bodies, lambda node: node.op != "reduce"):
+        if node.op == "reduce" and not is_fixed(node):
+            body, axes = in_memory_order(node)
+            strides = input_strides(body, axes[-1])
+            contiguous = any(strides) and all(step is not None and abs(step) <= _NEAR_STRIDE for step in strides)
+            if axes[-1].extent >= _SHORTEST_REDUCTION and contiguous:
+                found.append(node)
+    return found
+
+
+def views(group: Group, lanes: int) -> list[str]:
+    """The views worth trying, the most promising first. `lanes` is how many elements fill a vector."""
+    axes = _axes(group)
+    trailing = axes[len(axes) - _free_run(group.bodies, axes) :]
+    width = prod(index.extent for index in trailing)
+    found = ["last"]
+    if len(axes) > len(trailing) and width < 2 * lanes and width % lanes:
+        broadcasts = 0 in [step for node in group.bodies for step in input_strides(node, axes[-1])]
+        reduces = any(node.op == "reduce" for node in walk(group.bodies))
+        found.insert(1 if (broadcasts and reduces) or width > lanes else 0, f"fuse {len(trailing) + 1}")
+        if width <= _MOST_INTERLEAVED and len(trailing) == 1:
+            found.insert(0 if broadcasts or _differs(group.bodies, axes[-1]) else 1, f"interleave {width}")
+    elif (
+        axes
+        and (period := _view(group, "last", group).period()) in (2, 3, 4)
+        and width % period == 0
+        and width > period
+    ):
+        found.insert(0, f"interleave {period}")
+    if reductions := wide_reductions(group):
+        steps = [step for node in reductions for step in input_strides(node, axes[-1])] if axes else []
+        scattered = any(step is None or abs(step) > _NEAR_STRIDE for step in steps)
+        if scattered or width < lanes:
+            found.insert(0 if scattered or width <= _MOST_INTERLEAVED else len(found), ACROSS_REDUCTION)
+    return found
+
+
+def _differs(bodies: Sequence[Node], channel: Node) -> bool:
+    """Whether the channel is used as a value, so that each one has arithmetic of its own."""
+    return channel in walk(bodies, lambda node: node.op != "read")
+
+
+def _view(group: Group, name: str, flat: Group) -> Stage:
+    axes = _axes(group)
+    kind, _, number = name.partition(" ")
+    interleave = int(number) if kind == "interleave" else 1
+    count = int(number) if kind == "fuse" else min(1, len(axes)) if kind == "lane" else _free_run(flat.bodies, axes)
+    if interleave > 1 and axes[-1].extent == interleave:
+        channels = [c.substitute(body, {axes[-1]: const(k)}) for body in flat.bodies for k in range(interleave)]
+        count = 1 + _free_run(channels, axes[:-1])
+    outer, trailing = axes[: len(axes) - count], axes[len(axes) - count :]
+    lane = axis(LANE, prod(index.extent for index in trailing) // interleave)
+    columns = [_fused(group.bodies, trailing, c.add(c.mul(lane, interleave), k)) for k in range(interleave)]
+    values = [value for channels in zip(*columns, strict=True) for value in channels]
+    return Stage(group.tensors, tuple(outer), lane, interleave, tuple(values))
+
+
+def as_stage(group: Group, name: str, flat: Group) -> Stage:
+    """`flat` is `group` with its inlined tensors written out, which shows the axes that fuse freely."""
+    stage = _view(group, name, flat)
+    values, outer = list(stage.values), list(stage.outer)
+    if (count := _free_run(_view(flat, name, flat).values, outer)) > 1:
+        rows = axis("rows", prod(index.extent for index in outer[-count:]))
+        values, outer[-count:] = _fused(values, outer[-count:], rows), [rows]
+    named = [axis("y" if index is outer[-1] else f"z{dim}", index.extent) for dim, index in enumerate(outer)]
+    values = c.substitute_all(values, dict(zip(outer, named, strict=True)))
+    return Stage(stage.tensors, tuple(named), stage.lane, stage.interleave, tuple(values))

@@ -1,0 +1,56 @@
+"""Table look-ups on Arm and x86, a register or a few of the table at a time."""
+
+from workbench.compiler.emit.text import Type, Typed, literal
+from workbench.compiler.emit.vectors import Vectors
+from workbench.compiler.storage import Address
+from workbench.compiler.vector.values import Value
+from workbench.targets.cores import AARCH64
+
+
+class _Tables(Vectors):
+    def table(self, address: Address, size: int, copies: int = 1) -> Typed:
+        def emit() -> Typed:
+            loaded = self.f.load(Type(8, size), self.scalars.pointer(address), size)
+            return self.f.shuffle(loaded, None, [*range(size)] * copies) if copies > 1 else loaded
+
+        return self.f.hoisted(("table", address), frozenset(), emit)
+
+
+class ArmVectors(_Tables):
+    def _lookup(self, value: Value) -> Typed:
+        places, (table, entries) = self.get(value.args[0], 8), value.attr
+        size, prefix = (16, "llvm.aarch64.neon.") if self.isa.arch == AARCH64 else (8, "llvm.arm.neon.v")
+        results = []
+        for first in range(0, 16, size):
+            own, found = self.f.shuffle(places, None, range(first, first + size)), []
+            for start in range(0, entries, 4 * size):
+                registers = [self.table(table + k, size) for k in range(start, min(entries, start + 4 * size), size)]
+                name = f"{prefix}{'tbx' if found else 'tbl'}{len(registers)}"
+                found = [self.f.call(name, own.type, *found, *registers, self.f.binary("sub", own, start))]
+            results += found
+        return self.concatenate(results)
+
+    def _packed(self, value: Value) -> Typed:
+        if not self.split_loads or value.is_scalar or len(value.axes) < 2:
+            return super()._packed(value)
+        # An atomic load is the one kind that LLVM neither merges with its neighbour nor turns into a vector load.
+        pointer = self.scalars.pointer(value.attr[0].address(value.node, value.attr[1]))
+        low = self.f.shuffle(self.f.load(Type(64, 1), pointer, 8), None, [0, None])
+        high = self.f.value(Type(64), f"load atomic i64, {self.f.advance(pointer, 8)} monotonic, align 8")
+        return self.f.value(low.type, f"insertelement {low}, {high}, i32 1")
+
+
+class X86Vectors(_Tables):
+    def _lookup(self, value: Value) -> Typed:
+        places, (table, entries) = self.get(value.args[0], 8), value.attr
+        name = "llvm.x86.avx2.pshuf.b" if value.size == 32 else "llvm.x86.avx512.pshuf.b.512"
+        result = literal(places.type, 0)
+        for start in range(0, entries, 16):
+            # A place outside these 16 entries gets its top bit set, for which the shuffle gives zero.
+            own = self.f.call(
+                "llvm.uadd.sat", places.type, self.f.binary("sub", places, start), literal(places.type, 0x70)
+            )
+            result = self.f.binary(
+                "or", result, self.f.call(name, places.type, self.table(table + start, 16, value.size // 16), own)
+            )
+        return result

@@ -1,0 +1,140 @@
+"""What can be read off the placed program before LLVM sees it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from workbench.compiler.code import Access, Estimate, Loop
+from workbench.compiler.describe import loop_header, place
+from workbench.compiler.emit.vectors import address_of
+from workbench.compiler.vector.program import Body
+from workbench.compiler.vector.values import Value
+from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.graph import Node, axis
+
+_IN_REGISTERS = {"apply", "shuffle", "load", "packed", "constant", "splat", "ramp", "lookup", "result", "carry"}
+_SLOTS = 4  # Instructions that a core can start at once.
+
+
+def _uses(value: Value, isa: InstructionSet) -> Mapping[str, float]:
+    match value.kind:
+        case "apply":
+            return {**value.attr[0].uses, "slot": 1}
+        case "shuffle" if len(set(value.attr[1])) > 1 or not isa.multiplies_by_lane:
+            count = max(1, len(value.args) - 1)
+            return {"pipe": count, "permute": count, "slot": count}
+        case "load" | "packed" | "store":
+            count = max(1, value.size // isa.vector_bytes)
+            resource = "store" if value.kind == "store" else "load"
+            return (
+                {"slot": 1} if value.is_scalar else {resource: count, "slot": count, "pipe": 0.5 * isa.aligned_memory}
+            )
+        case "lookup":
+            return dict.fromkeys(("pipe", "permute", "slot"), value.attr[1] / 32)
+        case "scalarise":
+            return {"slot": 12 * value.attr.lane.extent}
+        case "splat" | "scalar" | "ramp":
+            return {"slot": 1, "pipe": value.kind != "scalar"}
+    return {}
+
+
+def _cycles(body: Body, isa: InstructionSet) -> float:
+    used: Counter[str] = Counter({"slot": 2})
+    for value in body.values:
+        used.update(_uses(value, isa))
+    return max(amount / isa.capacity.get(resource, _SLOTS) for resource, amount in used.items())
+
+
+def _pressure(body: Body, isa: InstructionSet) -> int:
+    """The most vector registers that are live at once, in the order that the values were placed."""
+
+    def holders(value: Value) -> Iterator[Value]:
+        if value.kind in ("part", "join") or (value.kind == "shuffle" and not _uses(value, isa)):
+            for arg in value.args:
+                yield from holders(arg)
+        elif value.kind in _IN_REGISTERS and not value.is_scalar:
+            yield value
+
+    own = {*body.values, *(carried.value for carried in body.carried)}
+    live = {holder for carried in body.carried for holder in holders(carried.following)}
+    live |= {holder for value in body.values for arg in value.args for holder in holders(arg) if holder not in own}
+    most = 0
+    for value in reversed(body.values):
+        live.discard(value)
+        live.update(holder for arg in value.args for holder in holders(arg))
+        most = max(most, sum(max(1, holder.size // isa.vector_bytes) for holder in live))
+    return most
+
+
+def estimate(stages: Sequence[Body], isa: InstructionSet) -> Estimate:
+    costs = {body: times * _cycles(body, isa) for stage in stages for body, times in stage.loops()}
+    registers = _pressure(max(costs, key=costs.__getitem__), isa)
+    return Estimate(sum(costs.values()), registers, isa.registers - registers)
+
+
+def instructions(stages: Sequence[Body]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for body, times in (loop for stage in stages for loop in stage.loops()):
+        for value in body.values:
+            if value.kind == "apply":
+                counts[value.attr[0].mnemonic] += times
+    return dict(counts.most_common())
+
+
+def fallbacks(stages: Sequence[Body]) -> tuple[str, ...]:
+    values = (value for stage in stages for body, _ in stage.loops() for value in body.values)
+    return tuple(dict.fromkeys(value.attr.reason for value in values if value.kind == "scalarise"))
+
+
+def accesses(body: Body, narrowed: Mapping[Node, Node]) -> Iterator[Loop | Access]:
+    for statement in body.statements:
+        if isinstance(statement, Body):
+            assert statement.axis
+            own = axis(statement.axis.attr[0], len(statement.iterations), statement.iterations.start)
+            yield Loop(
+                own,
+                tuple(accesses(statement, narrowed if own is statement.axis else {**narrowed, statement.axis: own})),
+            )
+        elif statement.kind in ("load", "packed", "store", "prefetch"):
+            address = address_of(statement)
+            kind, shape = (
+                ("load", [statement.size]) if statement.kind == "packed" else (statement.kind, statement.attr[1:])
+            )
+            yield Access(
+                kind, address.buffer, c.substitute(address.offset, narrowed), *shape[: 3 if kind == "prefetch" else 1]
+            )
+
+
+def loop_nest(body: Body, indent: str = "") -> Iterator[str]:
+    """The loops, with a count of what each stretch between them does."""
+    stretch: list[Value] = []
+    for statement in [*body.statements, None]:
+        if isinstance(statement, Value):
+            stretch.append(statement)
+            continue
+        yield from (indent + line for line in _summary(stretch))
+        stretch = []
+        if statement and statement.axis:
+            header = loop_header(axis(statement.axis.attr[0], len(statement.iterations), statement.iterations.start))
+            yield indent + header + (f"  # carries {len(statement.carried)} registers" if statement.carried else "")
+            yield from loop_nest(statement, indent + "    ")
+
+
+def _summary(stretch: Sequence[Value]) -> Iterator[str]:
+    def counted(names: list[str]) -> str:
+        return ", ".join(f"{count} {name}" for name, count in Counter(names).items())
+
+    for value in stretch:
+        if value.kind == "prefetch":
+            yield f"prefetch {value.attr[1] * value.attr[2]} bytes of {value.attr[0]}"
+    if loads := [f"from {address_of(value).buffer}" for value in stretch if value.kind in ("load", "packed")]:
+        yield f"load {counted(loads)}"
+    work = [
+        v.attr[0].mnemonic if v.kind == "apply" else v.kind
+        for v in stretch
+        if v.kind in ("apply", "shuffle", "lookup", "scalarise")
+    ]
+    if work:
+        yield counted(work)
+    if stores := [value for value in stretch if value.kind == "store"]:
+        yield f"store {len(stores)} from {place(address_of(stores[0]))}"

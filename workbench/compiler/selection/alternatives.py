@@ -1,0 +1,147 @@
+"""Other ways to write a node, which may suit the instructions better. The cheapest one is taken."""
+
+from collections.abc import Iterator
+
+from workbench.language import canonical as c
+from workbench.language.dtypes import I16, I32, DType
+from workbench.language.graph import Node, const, make
+
+_COMPARISONS = ("lt", "le", "eq")
+
+
+def alternatives(node: Node, bits: int) -> Iterator[Node]:
+    match node.op:
+        case "min" | "max" if not node.is_float:
+            yield from _clamps(node, bits)
+            yield make("where", (make("lt", node.args), *node.args[:: 1 if node.op == "min" else -1]))
+        case "lt" | "le" | "eq":
+            yield c.where(node, 1, 0)
+        case "where":
+            yield from _selections(*node.args)
+        case "floordiv":
+            yield from _quotients(*node.args)
+        case "mod":
+            a, divisor = node.args
+            whole = c.sub(a, c.mul(c.floordiv(c.hold(a), divisor), divisor))
+            yield make("and", (a, const(divisor.lo - 1))) if _is_power(divisor) else whole
+        case "shr":
+            yield from _right_shifts(*node.args)
+        case "abs" if not node.is_float:
+            yield c.maximum(node.args[0], c.mul(c.hold(node.args[0]), -1))
+        case "round" if node.attr.bits < 32:
+            yield from (
+                c.clip(make("round", node.args, t), node.lo, node.hi) for t in (I16, I32) if t.bits > node.attr.bits
+            )
+
+
+def _is_power(node: Node) -> bool:
+    return node.op == "const" and node.attr.bit_count() == 1
+
+
+def _saturated(value: Node, dtype: DType) -> Node:
+    return c.hold(c.clip(value, dtype.lo, dtype.hi))
+
+
+def _clamps(node: Node, bits: int) -> Iterator[Node]:
+    """Clamps in narrow lanes, after saturating instructions have brought the value there."""
+    value = node
+    while value.op in ("min", "max") and value.args[1].op == "const":
+        value = value.args[0]
+    if value.dtype.bits <= bits or value is node:
+        return
+    if value.dtype.bits > 2 * bits and node.fits(middle := DType("int", 2 * bits)):
+        yield c.clip(_saturated(value, middle), node.lo, node.hi)
+        terms, offset = c.terms_of(value)
+        if offset and middle.holds(node.lo - offset, node.hi - offset):
+            moved = c.add(_saturated(c.linear(terms), middle), offset)
+            yield c.clip(_saturated(moved, middle), node.lo, node.hi)
+    for dtype in (DType("uint", bits), DType("int", bits)):
+        if node.fits(dtype) and (node.lo, node.hi) != (max(value.lo, dtype.lo), min(value.hi, dtype.hi)):
+            yield c.clip(_saturated(value, dtype), node.lo, node.hi)
+
+
+def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
+    if test.op in _COMPARISONS and not test.args[0].is_float and test.op != "le":
+        difference = c.sub(*test.args)
+        if difference.dtype.bits < max(side.dtype.bits for side in test.args) or difference.dtype.bits == 64:
+            yield make("where", (make(test.op, (c.hold(difference), const(0))), a, b))
+    if test.op in ("and", "or") and all(side.lo >= 0 and side.hi <= 1 for side in test.args):
+        inner = c.where(test.args[1], a, b)
+        yield c.where(test.args[0], inner, b) if test.op == "and" else c.where(test.args[0], a, inner)
+    tests_truth = test.op == "eq" and test.args[1] is const(0) and test.args[0].dtype.bits == 8
+    if not tests_truth and (test.op not in _COMPARISONS or (a, b) not in ((const(1), const(0)), (const(0), const(1)))):
+        yield make("where", (make("eq", (test, const(0))), b, a))
+
+
+def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
+    if _is_power(divisor):
+        yield from _constant_shifts(a, divisor.attr)
+    elif a.lo < 0 and divisor.op == "const" and (lift := -(a.lo // divisor.attr)) * divisor.attr + a.hi <= I32.hi:
+        yield c.sub(make("floordiv", (c.hold(c.add(a, lift * divisor.attr)), divisor)), lift)
+    elif a.lo < 0:  # For negative a, a // d is ~(~a // d).
+        sign = c.floordiv(c.hold(a), 1 << a.dtype.bits - 1)
+        size = make("hold", (c.bitwise("xor", a, sign),), (0, max(a.hi, ~a.lo)))
+        yield c.bitwise("xor", c.floordiv(size, divisor), sign)
+    elif divisor.op == "const":
+        yield from _reciprocals(a, divisor.attr)
+    else:
+        yield _long_division(a, divisor)
+
+
+def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
+    terms, constant = c.terms_of(a)
+    if 2 * constant == divisor and a.dtype.bits > (plain := c.linear(terms)).dtype.bits and divisor > 2:
+        yield c.floordiv(c.add(c.floordiv(plain, constant), 1), 2)  # Rounds without overflowing.
+    if len(terms) != 1 or (terms[0][1] == 1 and terms[0][0].op != "mul"):
+        return
+    term, scale = terms[0]
+    factors = sorted(term.args, key=lambda factor: factor.hi - factor.lo) if term.op == "mul" else [const(1), term]
+    for high in (1 << 15, 1 << 16, 1 << 31):  # The shifts that multiply-high instructions make.
+        if divisor > high and constant % high == 0:
+            yield c.floordiv(c.add(c.floordiv(c.linear(terms), high), constant // high), divisor // high)
+        elif divisor < high and constant in (0, divisor // 2):
+            raised = c.hold(c.mul(factors[0], scale * high // divisor))
+            if raised.dtype.bits <= high.bit_length():
+                yield c.floordiv(c.add(c.mul(raised, factors[1]), constant * high // divisor), high)
+
+
+def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
+    """Division of a non-negative value by a constant, as a multiply and a shift that are exact on its range."""
+    a = c.hold(a)
+
+    def scaled(shift: int) -> tuple[int, bool]:
+        multiplier = -(-(1 << shift) // divisor)
+        return multiplier, (multiplier * divisor - (1 << shift)) * a.hi < 1 << shift
+
+    least = next(shift for shift in range(128) if scaled(shift)[1])
+    for shift in {least, *(high for high in (15, 16, 31) if high > least)}:
+        if a.hi * (multiplier := scaled(shift)[0]) >> 63 == 0:
+            yield c.floordiv(c.mul(a, multiplier), 1 << shift)
+    if a.hi * scaled(least)[0] >> 32 and a.hi >> 32 == 0 and divisor >> 29 == 0:
+        # An estimate from a 31-bit multiply-high is at most two short, which the remainder shows.
+        spare = a.hi >> 31
+        shift = divisor.bit_length() - 1
+        high = c.floordiv(c.mul(c.hold(c.floordiv(a, 1 << spare)), (1 << 31 + shift) // divisor), 1 << 31)
+        guess = c.hold(c.floordiv(high, 1 << shift - spare))
+        rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, 4 * divisor - 1))
+        yield c.add(guess, *(c.less(k * divisor - 1, rest) for k in (1, 2, 3)))
+
+
+def _long_division(a: Node, divisor: Node) -> Node:
+    """One bit of the quotient at a time, as no vector unit divides integers."""
+    rest, quotient = c.hold(a), const(0)
+    for bit in reversed(range((a.hi // max(divisor.lo, 1)).bit_length())):
+        short = make("lt", (c.floordiv(rest, 1 << bit), divisor))
+        taken = c.where(short, rest, c.sub(rest, c.mul(c.hold(divisor), 1 << bit)))
+        rest, quotient = make("hold", (taken,), (0, a.hi)), c.add(quotient, c.where(short, 0, 1 << bit))
+    return quotient
+
+
+def _right_shifts(a: Node, count: Node) -> Iterator[Node]:
+    top = a.dtype.bits - 1
+    if count.hi > top:
+        limited = c.shr(a, c.minimum(count, top))
+        yield limited if a.dtype.signed else c.where(c.less(top, count), 0, limited)
+    half = c.floordiv(c.shl(1, count), 2)
+    if (half, 1) in c.terms_of(a)[0] and (plain := c.hold(c.sub(a, half))).dtype.bits < a.dtype.bits:
+        yield c.add(c.shr(plain, count), c.minimum(c.bitwise("and", plain, half), 1))  # Rounds without overflowing.

@@ -1,0 +1,296 @@
+"""For each node and lane width, the cheapest way to compute it."""
+
+from collections.abc import Iterator, Sequence
+from math import inf, prod
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform, lane_axis
+from workbench.compiler.algebra.reductions import identity
+from workbench.compiler.selection.alternatives import alternatives
+from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
+from workbench.compiler.selection.sums import Sums
+from workbench.instructions.entry import Instruction, Operand
+from workbench.instructions.matching import matches
+from workbench.instructions.sets import InstructionSet
+from workbench.instructions.shapes import without_clamps
+from workbench.language import canonical as c
+from workbench.language.dtypes import DType
+from workbench.language.graph import Node, const, make, tensors_read, walk
+
+_REGISTER_COST = 0.05  # Of a ready-made value, so that a form which needs fewer of them wins a tie.
+_SCALAR_COST = 6  # For each lane of an operation that no instruction does.
+_LARGEST_INDEX_TABLE = 1 << 14
+_PACKED_GROWTH = 8  # Packing may repeat weights this many times over, beside a fixed allowance.
+_PACKED_ALLOWANCE = 1 << 16
+
+
+class Selector:
+    def __init__(self, isa: InstructionSet, lanes: int, tile: int, multiply_cost: int, roots: Sequence[Node]) -> None:
+        """`lanes` elements make a block, and `tile` elements one step of the vector loop."""
+        self.isa, self.lanes, self.tile = isa, lanes, tile
+        self.multiply_weight = 0.4 * multiply_cost - 0.2
+        self.uses = c.use_counts(roots)
+        self.sums = Sums(self)
+        self._known: dict[tuple[str, Node, int], Op] = {}
+
+    # Costs are in instructions for one block.
+
+    def registers(self, bits: int) -> int:
+        return max(1, self.lanes // self.isa.lanes(bits))
+
+    def entry_cost(self, entry: Instruction) -> float:
+        scarce = self.multiply_weight * entry.uses.get("multiply", 0) + 0.1 * entry.uses.get("shift", 0)
+        return (entry.uses["pipe"] + scarce) * self.registers(entry.widths[not entry.paired])
+
+    def price(self, op: Op) -> float:
+        """What one user of `op` pays."""
+        return op.cost / (self.uses[op.node] or 1)
+
+    # Widths
+
+    def best(self, node: Node, bits: int) -> Op:
+        """`node` modulo 2**bits. Where no instructions can do it, scalar code does."""
+        key = ("best", node, bits)
+        if key not in self._known:
+            self._known[key] = IMPOSSIBLE  # An alternative must not lead back to the node itself.
+            op = self._vectorised(node, bits)
+            self._known[key] = op if op.cost < inf or bits > 32 else self._scalarised(node, bits)
+        return self._known[key]
+
+    def _vectorised(self, node: Node, bits: int) -> Op:
+        if bits not in self.isa.widths:
+            return IMPOSSIBLE
+        if self.is_ready(node) or node.is_float:
+            return self._direct(node, bits)
+        if self.uses[node] > 1 and node.op != "read":  # Computed once, in lanes that hold it, and converted.
+            own = node.dtype.bits
+            home = cheapest(self._widened(node, own), self._narrowed(node, own))
+            while home.cost < inf and home.bits != bits:
+                home = self._converted(home, node, home.bits * 2 if home.bits < bits else home.bits // 2)
+            if home.cost < inf:
+                return home
+        direct = self._widened(node, bits)
+        wraps_well = node.op in ("linear", "reduce", "read", "hold", "cast") and direct.cost < inf and bits > 8
+        return direct if wraps_well else cheapest(direct, self._narrowed(node, bits))
+
+    def _widened(self, node: Node, bits: int) -> Op:
+        if node.dtype.bits >= bits:
+            return self._direct(node, bits)
+        narrow = (
+            self.best(node, bits // 2)
+            if node.dtype.bits == bits // 2 and self.uses[node] <= 1 and node.op in _NARROWING
+            else self._widened(node, bits // 2)
+        )
+        return cheapest(self._direct(node, bits), self._converted(narrow, node, bits))
+
+    def _narrowed(self, node: Node, bits: int) -> Op:
+        widest = max(32, *(arg.dtype.bits for arg in (node, *node.args)))
+        if 2 * bits > min(widest, self.isa.widths[-1]):
+            return IMPOSSIBLE
+        wide = self._direct(node, 2 * bits)
+        if wide.cost == inf or node.op not in ("linear", "reduce", "hold", "cast"):
+            wide = cheapest(wide, self._narrowed(node, 2 * bits))
+        return self._converted(wide, node, bits)
+
+    def _converted(self, op: Op, node: Node, bits: int) -> Op:
+        def serves(entry: Instruction) -> bool:
+            operand = entry.operands[0]
+            kept = entry.pattern().op == "opaque" or node.fits(entry.result)
+            return (entry.result.bits, operand.dtype.bits) == (bits, op.bits) and operand.accepts(node) and kept
+
+        entries = filter(serves, self.isa.conversions) if op.cost < inf else ()
+        return cheapest(*(Op("apply", node, bits, op.cost + self.entry_cost(entry), (op,), entry) for entry in entries))
+
+    def _direct(self, node: Node, bits: int) -> Op:
+        key = ("direct", node, bits)
+        if key not in self._known:
+            self._known[key] = IMPOSSIBLE
+            self._known[key] = (
+                cheapest(*self._candidates(node, bits)) if bits == 32 or not node.is_float else IMPOSSIBLE
+            )
+        return self._known[key]
+
+    # Candidates
+
+    def is_ready(self, node: Node) -> bool:
+        """Whether the vector loop gets it without computing it."""
+        return is_uniform(node) or self._is_index(node) or self.can_pack(node)
+
+    def _is_index(self, node: Node) -> bool:
+        if node.roles or len(node.axes) > 1 or node.is_float:
+            return False
+        (lane,) = node.axes
+        return node is lane or lane.extent <= _LARGEST_INDEX_TABLE or indices.repeats(node, lane, self.tile)
+
+    def can_pack(self, node: Node) -> bool:
+        if not (node.roles and is_fixed(node)):
+            return False
+        lane = lane_axis(node)
+        size = prod(
+            index.extent for index in node.axes if index is not lane or not indices.repeats(node, lane, self.tile)
+        )
+        return size <= _PACKED_ALLOWANCE or size <= _PACKED_GROWTH * sum(tensor.size for tensor in tensors_read([node]))
+
+    def _candidates(self, node: Node, bits: int) -> Iterator[Op]:
+        if self.is_ready(node):
+            kind = "splat" if is_uniform(node) else "packed" if node.roles else "index"
+            hoisted = node.op == "const" or (kind == "splat" and is_fixed(node))
+            yield Op(
+                kind, node, bits, _REGISTER_COST * (1 if hoisted else 4 if kind == "splat" else self.registers(bits))
+            )
+            return
+        match node.op:
+            case "hold":
+                yield self._same(node, self.best(node.args[0], bits))
+            case "cast":
+                yield self._same(node, self.best(node.args[0], bits)) if bits <= node.attr.bits else IMPOSSIBLE
+            case "opaque":
+                yield Op("carry", node, bits) if bits == node.attr[1].bits else IMPOSSIBLE
+            case "read" | "at":
+                yield self._gather(node, [node], bits)
+            case "group":
+                yield self._group(node) if bits == node.attr.bits * len(node.args) else IMPOSSIBLE
+            case "dot":
+                yield self.dot(node, None) if bits == node.attr[0].entry.result.bits else IMPOSSIBLE
+            case "pieces":
+                entry = self.isa.within_lanes(*node.attr[:2])
+                if entry and bits == node.attr[2]:
+                    source = self.best(node.args[0], bits)
+                    yield Op(
+                        "apply",
+                        node,
+                        bits,
+                        self.price(source) + entry.uses["pipe"] * self.registers(bits),
+                        (source,),
+                        entry,
+                    )
+            case "reduce":
+                yield self.fold(node, bits, None)
+            case "linear" | "mul" if not node.is_float:
+                yield self.sums.cover(node, bits)
+            case _:
+                yield from self._matched(node, bits)
+                for other in alternatives(node, bits):
+                    yield self._same(node, self._vectorised(other, bits)) if other is not node else IMPOSSIBLE
+
+    def _same(self, node: Node, op: Op) -> Op:
+        return Op("same", node, op.bits, self.price(op), (op,))
+
+    def _matched(self, node: Node, bits: int) -> Iterator[Op]:
+        core = without_clamps(node)
+        for entry in self.isa.patterns(bits, core.op if core is node else "clamp"):
+            for shift, bound in matches(entry, node):
+                if node not in bound and all(
+                    o.is_vector or not n or is_uniform(n) for o, n in zip(entry.operands, bound, strict=True)
+                ):
+                    args = tuple(self.operand(o, [n]) for o, n in zip(entry.operands, bound, strict=True) if n)
+                    yield Op(
+                        "apply", node, bits, self.entry_cost(entry) + sum(map(self.price, args)), args, entry, shift
+                    )
+
+    def operand(self, operand: Operand, values: Sequence[Node]) -> Op:
+        if operand.form == "scalar":  # The register holds the values over and over.
+            copies = 32 // operand.lane_bits
+            word = make("group", tuple(values) * copies, operand.dtype) if operand.dtype.bits < 32 else values[0]
+            return Op("scalar", word, 32, 0.0 if is_fixed(word) else _REGISTER_COST * 4)
+        ops = [self.best(value, operand.lane_bits) for value in values]
+        if operand.form == "pair":  # The two must be moved into neighbouring registers.
+            return Op(
+                "pair",
+                make("group", tuple(values), operand.dtype),
+                operand.lane_bits,
+                0.3 + sum(map(self.price, ops)),
+                tuple(ops),
+            )
+        return ops[0]
+
+    def dot(self, node: Node, start: Op | None) -> Op:
+        dot = node.attr[0]
+        bits = dot.entry.result.bits
+        args = [start or self.best(const(0), bits)] if dot.accumulates else []
+        args.append(self.best(node.args[0], bits))
+        if (second := dot.factors[1]).form == "vector":
+            args.append(self.best(node.args[1], bits))
+        elif second.form == "scalar":
+            args.append(Op("scalar", node.args[1], 32) if bits == 32 else self.operand(second, node.args[1].args))
+        else:
+            args.append(Op("splat", node, bits, 0.0, tuple(Op("scalar", row, bits) for row in node.args[1:])))
+        entry = dot.entry
+        if dot.accumulates and start is None:
+            plain = next((d.entry for d in self.isa.dots if d.factors == dot.factors and not d.accumulates), None)
+            entry, args = (plain, args[1:]) if plain else (entry, args)
+        paid = sum(op.cost if op is start else self.price(op) for op in args)
+        return Op("apply", node, bits, self.entry_cost(entry) + paid, tuple(args), entry)
+
+    def fold(self, node: Node, bits: int, start: Op | None) -> Op:
+        body, along = node.args
+        exact = next((t for t in (DType("uint", bits), DType("int", bits)) if node.fits(t)), node.dtype)
+        lane = lane_axis(node)
+        assert lane
+        so_far = make("opaque", (lane, along), (node, exact.resized(bits), node.lo, node.hi))
+        carry = Op("carry", so_far, bits)
+        if node.attr == "add" and not node.is_float:
+            following = self.sums.cover(c.linear([(body, 1)]), bits, carry)
+        elif exact.bits == bits:
+            following = self.best(c.combine(node.attr, [so_far, *_links(body, node.attr)]), bits)
+        else:
+            return IMPOSSIBLE
+        start = start or self.best(identity(node.attr, node), bits)
+        return Op("fold", node, bits, start.cost + following.cost * along.extent, (start, carry, following))
+
+    def _gather(self, node: Node, members: Sequence[Node], bits: int) -> Op:
+        """Reads of one row, in memory or in registers, with `members` side by side in each lane."""
+        first, width = members[0], bits // len(members)
+        if first.op == "at":
+            body = self.best(first.args[0], width)
+            moves = self.registers(bits) * (0.5 if self.isa.deals_lanes else 1)
+            return Op("gather", node, bits, self.price(body) + moves, (body,))
+        if width != first.attr.dtype.bits:
+            return IMPOSSIBLE
+        if not any(index.roles for index in first.args):
+            return Op("gather", node, bits, 0.25 * self.registers(bits))
+        if width > 8 or len(members) > 1:
+            return IMPOSSIBLE
+        index = self.best(first.args[0], 8)
+        return Op("lookup", node, 8, self.price(index) + first.attr.size / 32, (index,))
+
+    def _group(self, node: Node) -> Op:
+        members, dtype = node.args, node.attr
+        bits = dtype.bits * len(members)
+        if len({indices.row_of(member) for member in members if member is not ANYTHING}) == 1 and indices.row_of(
+            members[0]
+        ):
+            if (op := self._gather(node, members, bits)).cost < inf:
+                return op
+        if len(members) == 2:
+            halves = [self.best(member, dtype.bits) if member is not ANYTHING else None for member in members]
+        else:
+            parts = (members[: len(members) // 2], members[len(members) // 2 :])
+            halves = [
+                self.best(make("group", part, dtype), bits // 2) if set(part) != {ANYTHING} else None for part in parts
+            ]
+        low, high = halves[0], halves[1] or halves[0]
+        assert low and high
+        return Op("zip", node, bits, self.registers(bits) + self.price(low) + self.price(high), (low, high))
+
+    def _scalarised(self, node: Node, bits: int) -> Op:
+        """Scalar code for `node` and for whatever under it is too wide for a lane."""
+
+        def stays_scalar(inner: Node) -> bool:
+            too_wide = inner.dtype.bits > 32 or inner.op == "axis" or not inner.axes <= node.axes
+            return inner is node or too_wide or is_uniform(inner)
+
+        def is_value(inner: Node) -> bool:
+            return stays_scalar(inner) and inner.op != "at" and (inner.op != "read" or bool(inner.args[0].roles))
+
+        parts = [inner for inner in walk([node], is_value) if not stays_scalar(inner)]
+        args = tuple(self._same(part, self.best(part, part.dtype.bits)) for part in parts)
+        return Op("scalarise", node, bits, _SCALAR_COST * self.lanes + sum(arg.cost for arg in args), args)
+
+
+_NARROWING = {"floordiv", "shr", "min", "max", "abs", "where", "lt", "le", "eq", "round", "mod", "popcount"}
+
+
+def _links(node: Node, op: str) -> list[Node]:
+    """The terms of a run of one operation, so that each can be joined to the accumulator in turn."""
+    return [term for arg in node.args for term in _links(arg, op)] if node.op == op and node.is_float else [node]

@@ -1,0 +1,218 @@
+"""Covers a weighted sum with instructions that each add one or more of its terms."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+from typing import TYPE_CHECKING
+
+from workbench.compiler.algebra.lanes import is_fixed, is_uniform
+from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
+from workbench.instructions.shapes import Place, Slot, Step
+from workbench.language import canonical as c
+from workbench.language.dtypes import DType
+from workbench.language.graph import Node, const
+
+if TYPE_CHECKING:
+    from workbench.compiler.selection.selector import Selector
+
+Term = tuple[Node, int]
+
+_LONGEST_REORDERED = 16
+_PARTNERS_TRIED = 3
+_ZERO_COST = 0.5  # Of starting an accumulating instruction from a register of zeros.
+
+
+@dataclass(frozen=True)
+class _Move:
+    """One instruction, or with no step the term as it is, and the terms that it covers."""
+
+    cost: float
+    covers: tuple[int, ...]
+    step: Step | None = None
+    operands: tuple[Op, ...] = ()
+
+
+class Sums:
+    def __init__(self, selector: Selector) -> None:
+        self.select, self.isa = selector, selector.isa
+        self._singles: dict[tuple[Term, int], list[_Move]] = {}
+
+    def cover(self, node: Node, bits: int, start: Op | None = None) -> Op:
+        """`node`, added to `start` if there is one."""
+        terms, constant = c.terms_of(node)
+        fixed = c.linear((term for term in terms if is_fixed(term[0]) and term[0].roles), constant)
+        shared = c.linear(term for term in terms if is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles))
+        moving = [term for term in terms if not is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles)]
+        if not is_uniform(fixed) and not self.select.can_pack(fixed):
+            moving, fixed = moving + c.terms_of(fixed)[0], const(constant)
+        ready = [c.add(fixed, shared)] if fixed.op == "const" else [fixed, shared]
+        ready_terms = [(c.hold(part), 1) for part in ready if part is not const(0)]
+        forms = [moving, *(_regroupings(moving, bits) if len(moving) > 1 else ())]
+        return cheapest(
+            *(self._chain(ready_terms + order, node, bits, start) for form in forms for order in _orders(form))
+        )
+
+    def _chain(self, terms: list[Term], node: Node, bits: int, total: Op | None) -> Op:
+        plain = [term for term in terms if not self._continues(term, bits)]
+        if (
+            total is None
+            and plain
+            and len(plain) < len(terms)
+            and plain[0][1] == 1
+            and self.select.is_ready(plain[0][0])
+        ):
+            total = self.select.best(plain.pop(0)[0], bits)
+        for term in terms:
+            if self._continues(term, bits):
+                total = self._continue(term[0], bits, total)
+        while plain and (total is None or total.cost < inf):
+            move = self._best_move(plain, bits, total is not None, node)
+            if move is None:
+                return IMPOSSIBLE
+            total = self._make(move, node, bits, total)
+            plain = [term for position, term in enumerate(plain) if position not in move.covers]
+        return total or IMPOSSIBLE
+
+    def _continues(self, term: Term, bits: int) -> bool:
+        """Whether it is a loop or a dot product that can start from the sum so far."""
+        node, scale = term
+        if scale != 1 or self.select.uses[node] > 1 or self.select.is_ready(node):
+            return False
+        if node.op == "dot":
+            return node.attr[0].accumulates and node.attr[0].entry.result.bits == bits
+        return node.op == "reduce" and node.attr == "add" and node.dtype.bits >= bits
+
+    def _continue(self, node: Node, bits: int, total: Op | None) -> Op:
+        return self.select.dot(node, total) if node.op == "dot" else self.select.fold(node, bits, total)
+
+    def _best_move(self, terms: list[Term], bits: int, accumulating: bool, whole: Node) -> _Move | None:
+        """The move that saves most over adding its terms one by one. It always covers the first term."""
+
+        def price(move: _Move, accumulating: bool) -> float:
+            if move.step and move.step.accumulator is not None:
+                return move.cost + (0 if accumulating else _ZERO_COST * self.select.registers(bits))
+            return move.cost + (self.select.registers(bits) if accumulating else 0)
+
+        def alone(term: Term) -> float:
+            return min((price(move, True) for move in self._single(term, bits, whole)), default=1e6)
+
+        moves = [*self._single(terms[0], bits, whole), *self._doubles(terms, bits)]
+        best = min(moves, key=lambda m: price(m, accumulating) - sum(alone(terms[k]) for k in m.covers), default=None)
+        return best if best and best.cost < inf else None
+
+    def _single(self, term: Term, bits: int, whole: Node) -> list[_Move]:
+        node, scale = term
+        if (term, bits) not in self._singles:
+            steps = self.isa.steps(bits) + (
+                self.isa.steps(bits, scale.bit_length() - 1) if scale.bit_count() == 1 else []
+            )
+            self._singles[term, bits] = [
+                self._move(step, (0,), binding)
+                for step in steps
+                if len(step.slots) == 1 and (step.accumulator is not None or step.slots[0] != Slot(1, ((0, 0),)))
+                for binding in _bindings(step, step.slots[0], term, node is whole)
+            ]
+            if scale == 1 and node is not whole:
+                op = self.select.best(node, bits)
+                self._singles[term, bits].append(_Move(self.select.price(op), (0,), None, (op,)))
+        return self._singles[term, bits]
+
+    def _doubles(self, terms: list[Term], bits: int) -> Iterator[_Move]:
+        for step in self.isa.steps(bits):
+            for mine, other in (step.slots, step.slots[::-1]) if len(step.slots) == 2 else ():
+                for first in _bindings(step, mine, terms[0], False):
+                    partners = (
+                        (position, second)
+                        for position in range(1, min(len(terms), _LONGEST_REORDERED))
+                        for second in _bindings(step, other, terms[position], False)
+                    )
+                    for (position, second), _ in zip(partners, range(_PARTNERS_TRIED), strict=False):
+                        yield self._move(step, (0, position), first | second)
+
+    def _move(self, step: Step, covers: tuple[int, ...], binding: dict[Place, Node]) -> _Move:
+        operands = tuple(
+            self.select.operand(operand, [binding[position, k] for k in range(operand.count)])
+            for position, operand in enumerate(step.entry.operands)
+            if (position, 0) in binding
+        )
+        return _Move(self.select.entry_cost(step.entry) + sum(map(self.select.price, operands)), covers, step, operands)
+
+    def _make(self, move: _Move, node: Node, bits: int, total: Op | None) -> Op:
+        step = move.step
+        if step and step.accumulator is not None:
+            total = total or replace(self.select.best(const(0), bits), cost=_ZERO_COST * self.select.registers(bits))
+            return Op("apply", node, bits, total.cost + move.cost, (total, *move.operands), step.entry, step.shift)
+        part = Op("apply", node, bits, move.cost, move.operands, step.entry, step.shift) if step else move.operands[0]
+        if total is None:
+            return replace(part, cost=move.cost) if step else Op("same", node, bits, move.cost, (part,))
+        adder = next(
+            s.entry
+            for s in self.isa.steps(bits)
+            if s.accumulator == 0 and s.slots == (Slot(1, ((1, 0),)),) and s.entry.widths[0] == bits
+        )
+        return Op("apply", node, bits, total.cost + move.cost + self.select.entry_cost(adder), (total, part), adder)
+
+
+def _bindings(step: Step, slot: Slot, term: Term, is_whole: bool) -> Iterator[dict[Place, Node]]:
+    """The ways that a term can fill one of an instruction's slots."""
+    node, scale = term
+    options: list[Sequence[Node]] = []
+    if len(slot.factors) == 1:
+        options = [[node]] if scale == slot.scale and not is_whole else []
+    elif scale % slot.scale == 0:
+        factor = const(scale // slot.scale)
+        options = [] if is_whole else [[node, factor]]
+        for a, b in (node.args, node.args[::-1]) if node.op == "mul" else ():
+            if factor.attr == 1 or is_fixed(b) or is_uniform(b):
+                options.append([a, c.hold(c.mul(b, factor))] if factor.attr != 1 else [a, b])
+    for factors in options:
+        operands = [step.entry.operands[position] for position, _ in slot.factors]
+        if all(o.accepts(f) and (o.is_vector or is_uniform(f)) for o, f in zip(operands, factors, strict=True)):
+            yield dict(zip(slot.factors, factors, strict=True))
+
+
+def _orders(terms: list[Term]) -> list[list[Term]]:
+    """Products first, so that they can pair up; and plain terms first, so that a widening add can start the sum."""
+
+    def is_plain(term: Term) -> bool:
+        return abs(term[1]) == 1 and term[0].op != "mul"
+
+    products_first = sorted(terms, key=lambda term: (is_plain(term), term[1] < 0))
+    plain_first = sorted(terms, key=lambda term: (term[1] < 0, not is_plain(term), -term[0].dtype.bits))
+    return (
+        [products_first]
+        if products_first == plain_first or len(terms) > _LONGEST_REORDERED
+        else [plain_first, products_first]
+    )
+
+
+def _regroupings(terms: list[Term], bits: int) -> Iterator[list[Term]]:
+    by_scale: dict[int, list[Term]] = defaultdict(list)
+    for node, scale in terms:
+        by_scale[abs(scale)].append((node, 1 if scale > 0 else -1))
+    if any(scale > 1 and len(alike) > 1 for scale, alike in by_scale.items()):  # Add first, and multiply once.
+        yield [
+            term
+            for scale, alike in by_scale.items()
+            for term in (
+                [(c.hold(c.linear(alike)), scale)] if scale > 1 < len(alike) else [(n, s * scale) for n, s in alike]
+            )
+        ]
+    if bits > 8:  # Add in narrower lanes for as long as the sum fits them.
+        halves = (DType("uint", bits // 2), DType("int", bits // 2))
+        chunks: list[list[Term]] = [[]]
+        rest, lo, hi = [], 0, 0
+        for node, scale in terms:
+            low, high = sorted((node.lo * scale, node.hi * scale))
+            if node.op == "reduce" or not any(half.holds(low, high) for half in halves):
+                rest.append((node, scale))
+                continue
+            if not any(half.holds(lo + low, hi + high) for half in halves):
+                chunks, lo, hi = [*chunks, []], 0, 0
+            chunks[-1].append((node, scale))
+            lo, hi = lo + low, hi + high
+        if max(map(len, chunks)) > 1 and (rest or len(chunks) > 1):
+            yield rest + [(c.hold(c.linear(chunk)), 1) if len(chunk) > 1 else chunk[0] for chunk in chunks if chunk]

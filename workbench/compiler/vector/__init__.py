@@ -1,0 +1,1 @@
+"""Spreads selected operations over registers and loops. Reuse falls out of interning the registers' values."""

@@ -1,0 +1,70 @@
+"""Which register holds each lane of a block, and how lanes get from one register to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from workbench.compiler.vector.values import Value, Values
+from workbench.instructions.sets import InstructionSet
+
+Pick = tuple[Value, int] | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A block of `lanes` values of `bits` each.
+
+    Where widening deals lanes, lane i of a value in R registers is in register i % R, so that a shift by one lane only
+    renames most of them; a value too short for its register is spread evenly through it. Elsewhere lanes are in order.
+    """
+
+    isa: InstructionSet
+    lanes: int
+    bits: int
+
+    @property
+    def per_register(self) -> int:
+        return self.isa.lanes(self.bits)
+
+    @property
+    def registers(self) -> int:
+        return max(1, self.lanes // self.per_register)
+
+    def locate(self, lane: int) -> tuple[int, int]:
+        """A lane's register, and its position there."""
+        if not self.isa.deals_lanes:
+            return divmod(lane, self.per_register)
+        return (
+            lane % self.registers,
+            lane * self.per_register // self.lanes if self.registers == 1 else lane // self.registers,
+        )
+
+    @cache  # noqa: B019 - there are few layouts.
+    def contents(self) -> list[list[int | None]]:
+        """For each register, the lane at each position."""
+        registers: list[list[int | None]] = [[None] * self.per_register for _ in range(self.registers)]
+        for lane in range(self.lanes):
+            register, position = self.locate(lane)
+            registers[register][position] = lane
+        return registers
+
+    def halves(self, register: int) -> tuple[int, int]:
+        """The two registers of the twice as wide layout that hold this register's lanes."""
+        return (register, register + self.registers) if self.isa.deals_lanes else (2 * register, 2 * register + 1)
+
+
+def assemble(values: Values, picks: Sequence[Pick], bits: int) -> Value:
+    """A register from lanes of others. Lanes from many registers are zipped in stages, which neighbours share."""
+    sources = list(dict.fromkeys(pick[0] for pick in picks if pick))
+    half = len(picks) // 2
+    sides = {pick[1] // half for pick in picks if pick}
+    if len(sources) < 4 or len(sources) % 2 or len(sides) > 1:
+        return values.shuffle(picks, bits)
+    start = sides.pop() * half
+    moved: dict[Value, tuple[Value, int]] = {}
+    for a, b in zip(sources, sources[len(sources) // 2 :], strict=False):
+        zipped = values.shuffle([(source, start + k) for k in range(half) for source in (a, b)], bits)
+        moved[a], moved[b] = (zipped, 0), (zipped, 1)
+    return assemble(
+        values, [pick and (moved[pick[0]][0], 2 * (pick[1] - start) + moved[pick[0]][1]) for pick in picks], bits
+    )

@@ -1,0 +1,280 @@
+"""From selected operations to the registers that hold them, block by block."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from workbench.compiler.algebra.lanes import ANYTHING
+from workbench.compiler.describe import formula
+from workbench.compiler.selection.ops import Op
+from workbench.compiler.storage import Storage
+from workbench.compiler.vector.blocks import Block
+from workbench.compiler.vector.layout import Layout, Pick, assemble
+from workbench.compiler.vector.memory import Row
+from workbench.compiler.vector.packing import Packer, position_of
+from workbench.compiler.vector.patterns import FILL, Pattern, pattern_of
+from workbench.compiler.vector.uniforms import Uniforms
+from workbench.compiler.vector.values import Value, Values
+from workbench.errors import ScheduleError
+from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.dtypes import DType
+from workbench.language.graph import Node, Tensor, axis, const, make
+from workbench.language.oracle import tabulate
+
+_MOST_SOURCES = 16  # Registers that one register may gather from. Beyond that, scalar loads cost less.
+
+Registers = list[Value]
+
+
+@dataclass(frozen=True)
+class Scalarised:
+    """A loop over `lane` whose operands and result wait in memory. `reason` is for the user."""
+
+    lane: Node
+    operands: tuple[tuple[Tensor, int], ...]  # Each stands for the next so many of the value's arguments.
+    position: Node  # Of a lane in the result.
+    bits: int
+    reason: str
+
+
+class Lowering:
+    def __init__(
+        self, values: Values, isa: InstructionSet, storage: Storage, packer: Packer, uniforms: Uniforms, align: bool
+    ) -> None:
+        self.values, self.isa, self.storage, self.packer, self.uniforms, self.align = (
+            values,
+            isa,
+            storage,
+            packer,
+            uniforms,
+            align,
+        )
+        self._known: dict[tuple[Op, Block], Registers] = {}
+        self._undefined = values.undefined(isa.vector_bytes)
+
+    def registers(self, op: Op, block: Block) -> Registers:
+        """Those that hold no live lane are undefined, so nothing computes them."""
+        if (op, block) not in self._known:
+            layout = Layout(self.isa, block.lanes, op.bits)
+            made = getattr(self, f"_{op.kind}")(op, layout, block)
+            if len(block.live) < block.lanes:
+                used = {layout.locate(lane)[0] for lane in block.live}
+                made = [value if k in used else self._undefined for k, value in enumerate(made)]
+            self._known[op, block] = made
+        return self._known[op, block]
+
+    def _impossible(self, op: Op, layout: Layout, block: Block) -> Registers:
+        raise ScheduleError("No instructions cover this form of the kernel.")
+
+    def _same(self, op: Op, layout: Layout, block: Block) -> Registers:
+        return self.registers(op.args[0], block)
+
+    def _splat(self, op: Op, layout: Layout, block: Block) -> Registers:
+        return [self.uniforms.splat([arg.node for arg in op.args] or [op.node], op.bits)] * layout.registers
+
+    def _packed(self, op: Op, layout: Layout, block: Block) -> Registers:
+        return self.packer.registers(op.node, layout, block)
+
+    def _index(self, op: Op, layout: Layout, block: Block) -> Registers:
+        dtype, size = DType("uint", op.bits), self.isa.vector_bytes
+        lane = axis("lane", block.lanes)
+        here = c.substitute(op.node, {block.axis: c.add(block.start, lane)})
+        steps = [[k or 0 for k in lanes] for lanes in layout.contents()]
+        if here.axes <= {lane}:
+            table = tabulate(here, [lane], dtype=np.int64).astype(dtype.numpy)
+            return [self.values.make("constant", size, attr=table[lanes].tobytes()) for lanes in steps]
+        if op.node is block.axis:
+            return [self.values.make("ramp", size, attr=(op.bits, tuple(lanes)), place=block.start) for lanes in steps]
+        return self._gather(
+            replace(op, node=make("read", (block.axis,), self.storage.table(op.node, dtype))), layout, block
+        )
+
+    def _apply(self, op: Op, layout: Layout, block: Block) -> Registers:
+        entry, size = op.entry, self.isa.vector_bytes
+        assert entry
+        operands = [self._operand(arg, block) for arg in op.args]
+
+        def run(args: Sequence[Value], result_size: int) -> Value:
+            if not all(arg.is_defined for arg in args):
+                return self.values.undefined(result_size)
+            return self.values.make("apply", result_size, args, (entry, op.shift))
+
+        if entry.widths[0] == entry.widths[1]:
+            return [run([operand[k % len(operand)] for operand in operands], size) for k in range(layout.registers)]
+        narrow, wide = (Layout(self.isa, block.lanes, bits) for bits in entry.widths)
+        result = [self._undefined] * max(2, wide.registers)
+        for k in range(narrow.registers):
+            halves = narrow.halves(k)
+            # For each operand: what both instances get, or what each gets.
+            sides = [
+                [operand[half] if half < len(operand) else self._undefined for half in halves]
+                if arg.bits == wide.bits and arg.kind != "scalar"
+                else [operand[k % len(operand)]]
+                for arg, operand in zip(op.args, operands, strict=True)
+            ]
+            if entry.paired:
+                made = run(
+                    [self.values.join(*side) if len(side) == 2 else side[0] for side in sides],
+                    size * op.bits // narrow.bits,
+                )
+                parts = [self.values.part(made, 0), self.values.part(made, 1)]
+            else:
+                parts = [
+                    run(
+                        [side[h] if len(side) == 2 else self._half(side[0], h) for side in sides],
+                        size * op.bits // wide.bits,
+                    )
+                    for h in (0, 1)
+                ]
+                made = self.values.join(*parts)
+            if op.bits == narrow.bits:
+                result[k] = made
+            else:
+                result[halves[0]], result[halves[1]] = parts
+        return result[: layout.registers]
+
+    def _half(self, value: Value, which: int) -> Value:
+        if value.kind == "load" and not self.isa.multiplies_by_lane and value.attr[1] == value.size:
+            buffer, count, unit = value.attr  # An extension can then take its operand straight from memory.
+            return self.values.make(
+                "load", count // 2, attr=(buffer, count // 2, unit), place=c.add(value.node, which * count // 2)
+            )
+        return self.values.part(value, which)
+
+    def _operand(self, op: Op, block: Block) -> Registers:
+        if op.kind == "scalar":
+            return [self.uniforms.scalar(op.node, op.bits)]
+        if op.kind == "pair":
+            return [
+                self.values.join(*both) for both in zip(*(self.registers(arg, block) for arg in op.args), strict=True)
+            ]
+        return self.registers(op, block)
+
+    def _zip(self, op: Op, layout: Layout, block: Block) -> Registers:
+        narrow = replace(layout, bits=op.bits // 2)
+        sides = [self.registers(arg, block) for arg in op.args]
+        made = []
+        for lanes in layout.contents():
+            places = [None if lane is None else narrow.locate(lane) for lane in lanes]
+            made.append(
+                self.values.shuffle(
+                    [place and (side[place[0]], place[1]) for place in places for side in sides], narrow.bits
+                )
+            )
+        return made
+
+    def _lookup(self, op: Op, layout: Layout, block: Block) -> Registers:
+        table = (self.storage.home(op.node.attr), op.node.attr.size)
+        return [self.values.make("lookup", value.size, [value], table) for value in self.registers(op.args[0], block)]
+
+    def _carry(self, op: Op, layout: Layout, block: Block) -> Registers:
+        along = op.node.args[1]
+        return [
+            self.values.make("carry", self.isa.vector_bytes, attr=(op.node, block, k), place=along)
+            for k in range(layout.registers)
+        ]
+
+    def _fold(self, op: Op, layout: Layout, block: Block) -> Registers:
+        starts, carries, nexts = (self.registers(arg, block) for arg in op.args)
+        live = [k for k, carry in enumerate(carries) if carry.is_defined]
+        args = [*(starts[k] for k in live), *(nexts[k] for k in live)]
+        fold = self.values.make("fold", 0, args, tuple(carries[k] for k in live), op.node.args[1])
+        results = {
+            k: self.values.make("result", self.isa.vector_bytes, [fold], position) for position, k in enumerate(live)
+        }
+        return [results.get(k, self._undefined) for k in range(layout.registers)]
+
+    def _gather(self, op: Op, layout: Layout, block: Block) -> Registers:
+        members = op.node.args if op.node.op == "group" else (op.node,)
+        found = [None if member is ANYTHING else pattern_of(member, block) for member in members]
+        patterns = [pattern for pattern in found if pattern]
+        if len(patterns) < sum(member is not ANYTHING for member in members) or len({p.slope for p in patterns}) > 1:
+            return self._lane_by_lane(op.node, (), layout, block, "its indices follow no regular pattern")
+        bits = op.bits // len(members)
+        made = []
+        for lanes in layout.contents():
+            wanted = [
+                pattern.elements.get(lane) if pattern and lane is not None else None
+                for lane in lanes
+                for pattern in found
+            ]
+            elements = [None if element == FILL else element for element in wanted]
+            source = self._from_registers if op.args else self._from_memory
+            picks = source(op, members, patterns[0], elements, block)
+            if len({pick[0] for pick in picks if pick}) > _MOST_SOURCES:
+                return self._lane_by_lane(op.node, (), layout, block, "its elements lie too far apart")
+            if FILL in wanted:
+                fill = self.uniforms.splat([const(members[0].attr.border)], bits)
+                picks = [
+                    (fill, k) if element == FILL else pick
+                    for k, (element, pick) in enumerate(zip(wanted, picks, strict=True))
+                ]
+            made.append(assemble(self.values, picks, bits))
+        return made
+
+    def _from_memory(
+        self, op: Op, members: Sequence[Node], pattern: Pattern, elements: list[int | None], block: Block
+    ) -> list[Pick]:
+        tensor: Tensor = members[0].attr
+        real = [element for element in elements if element is not None]
+        if not real:
+            return [None] * len(elements)
+        row = Row(self.values, self.isa, self.storage, tensor, pattern, block, range(min(real), max(real) + 1))
+        steps = Counter(b - a for a, b in pairwise(elements) if a is not None and b is not None)
+        stride = steps.most_common(1)[0][0] if steps and len(members) == 1 else 1
+        width = row.lanes if self.isa.aligned_memory else min(row.lanes, block.lanes * len(members))
+        return row.picks(elements, stride, width, on_grid=self.align)
+
+    def _from_registers(
+        self, op: Op, members: Sequence[Node], pattern: Pattern, elements: list[int | None], block: Block
+    ) -> list[Pick]:
+        lanes = block.lanes
+        if len(members) > 1:
+            lanes = max(lanes, self.isa.lanes(op.args[0].bits))
+        layout = Layout(self.isa, lanes, op.args[0].bits)
+        step = pattern.slope if block.loop else block.step
+        rows: dict[int, Registers] = {}
+        picks: list[Pick] = []
+        for element in elements:
+            if element is None:
+                picks.append(None)
+                continue
+            number, lane = divmod(element, lanes)
+            if number not in rows:
+                inner = Block(
+                    members[0].attr.axis,
+                    lanes,
+                    step if step % lanes == 0 or block.loop else 0,
+                    number * lanes,
+                    block.loop if step else None,
+                )
+                inner.require_whole()
+                rows[number] = self.registers(op.args[0], inner)
+            register, position = layout.locate(lane)
+            picks.append((rows[number][register], position))
+        return picks
+
+    def _scalarise(self, op: Op, layout: Layout, block: Block) -> Registers:
+        return self._lane_by_lane(op.node, op.args, layout, block, "no vector instruction computes it")
+
+    def _lane_by_lane(self, node: Node, operands: Sequence[Op], layout: Layout, block: Block, why: str) -> Registers:
+        block.require_whole()
+        lane = axis("lane", len(block.live), block.live.start)
+        tensors, args, leaves = [], [], {}
+        for k, op in enumerate(operands):
+            own = replace(layout, bits=op.bits)
+            tensor = Tensor(
+                f"operand{k}", "opaque", (own.registers * own.per_register,), op.node.dtype, op.node.lo, op.node.hi
+            )
+            tensors.append((tensor, own.registers))
+            args += self.registers(op, block)
+            leaves[op.node] = make("read", (position_of(own, lane),), tensor)
+        value = c.substitute(c.replace(node, leaves), {block.axis: c.add(block.start, lane)})
+        reason = f"{formula(node, 2)} runs lane by lane in scalar code, because {why}."
+        loop = Scalarised(lane, tuple(tensors), position_of(layout, lane), layout.bits, reason)
+        whole = self.values.make("scalarise", layout.registers * self.isa.vector_bytes, args, loop, value)
+        return [self.values.make("result", self.isa.vector_bytes, [whole], k) for k in range(layout.registers)]

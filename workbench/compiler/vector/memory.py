@@ -1,0 +1,120 @@
+"""Loads and stores of whole vectors, none of which touches a byte that it may not."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from workbench.compiler.storage import Address, Storage
+from workbench.compiler.vector.blocks import Block
+from workbench.compiler.vector.layout import Layout, Pick, assemble
+from workbench.compiler.vector.patterns import Pattern
+from workbench.compiler.vector.values import Value, Values
+from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.graph import Tensor
+
+_LARGEST_STRIDE = 16
+
+
+class Row:
+    """The elements that one pattern can reach, as registers: each a window of memory, or every nth element of several."""
+
+    def __init__(
+        self,
+        values: Values,
+        isa: InstructionSet,
+        storage: Storage,
+        tensor: Tensor,
+        pattern: Pattern,
+        block: Block,
+        wanted: range,
+    ) -> None:
+        self.values, self.isa, self.slope = values, isa, pattern.slope
+        self.unit, self.bits = tensor.dtype.size, tensor.dtype.bits
+        self.lanes = isa.lanes(self.bits)
+        self.loop = block.loop if pattern.slope else None
+        start = c.linear([(block.loop.axis, pattern.slope)] if block.loop else [])
+        self.address = storage.home(tensor) + c.mul(c.add(pattern.base, start), self.unit)
+        # What may be read, whatever values the other loops have.
+        self.safe = range(-pattern.base.lo, storage.readable(tensor) - pattern.base.hi)
+        if not self.loop:
+            self.safe = (
+                range(min(self.safe.start, wanted.start), max(self.safe.stop, wanted.stop)) if self.safe else wanted
+            )
+        self.register = cache(self._register)
+
+    def picks(self, elements: Sequence[int | None], stride: int, width: int, on_grid: bool) -> list[Pick]:
+        """Where each element is, if windows of `width` elements are dealt by `stride`."""
+        stride = stride if 1 < stride <= _LARGEST_STRIDE and width == self.lanes else 1
+        least = min((element for element in elements if element is not None), default=0)
+        origin = 0 if on_grid else least - least % stride
+        found: list[Pick] = []
+        for element in elements:
+            if element is None:
+                found.append(None)
+            else:
+                place, phase = divmod(element - origin, stride)
+                window, lane = divmod(place, width)
+                found.append((self.register(origin + window * width * stride, width, stride, phase), lane))
+        return found
+
+    def _register(self, start: int, width: int, stride: int, phase: int) -> Value:
+        """Every `stride`th element from `start + phase`."""
+        if stride == 1:
+            return self._window(start, width)
+        if stride in self.isa.interleaves and self._is_safe(start, stride * width):
+            whole = self._load(start, stride * width, stride * self.isa.vector_bytes)
+            return self.values.shuffle([(whole, phase + stride * k) for k in range(width)], self.bits)
+        factor = next(f for f in (2, 3, 5, 7, stride) if stride % f == 0)
+        inner = stride // factor
+        parts = [self.register(start + k * width * inner, width, inner, phase % inner) for k in range(factor)]
+        places = (divmod(phase // inner + factor * k, width) for k in range(width))
+        return self.values.shuffle([(parts[part], lane) for part, lane in places], self.bits)
+
+    def _is_safe(self, start: int, count: int) -> bool:
+        if self.loop:
+            self.loop.require(self.slope, self.safe.start - start, self.safe.stop - start - count)
+        return self.loop is not None or (self.safe.start <= start and start + count <= self.safe.stop)
+
+    def _load(self, start: int, count: int, size: int) -> Value:
+        address = self.address + start * self.unit
+        return self.values.make("load", size, attr=(address.buffer, count * self.unit, self.unit), place=address.offset)
+
+    def _window(self, start: int, width: int) -> Value:
+        size = self.isa.vector_bytes
+        if self._is_safe(start, width):
+            return self._load(start, width, size)
+        if start >= self.safe.stop or start + width <= self.safe.start:
+            return self.values.undefined(size)
+        count = min(width, len(self.safe))
+        first = min(max(start, self.safe.start), self.safe.stop - count)
+        moved = self._load(first, count, size)
+        places = range(start - first, start - first + self.lanes)
+        return self.values.shuffle([(moved, k) if 0 <= k < count else None for k in places], self.bits)
+
+
+def stores(
+    values: Values, layout: Layout, channels: Sequence[Sequence[Value]], address: Address, live: int
+) -> list[Value]:
+    """Stores the first `live` lanes of each channel, interleaved."""
+    isa, lanes, unit = layout.isa, layout.per_register, layout.bits // 8
+
+    def in_order(registers: Sequence[Value], first: int) -> Value:
+        places = (layout.locate(lane) if lane < live else None for lane in range(first, first + lanes))
+        return assemble(values, [place and (registers[place[0]], place[1]) for place in places], layout.bits)
+
+    def store(value: Value, element: int, count: int) -> Value:
+        target = address + element * unit
+        return values.make("store", 0, [value], (target.buffer, count * unit, unit), target.offset)
+
+    made = []
+    for first in range(0, live, lanes):
+        ordered = [in_order(registers, first) for registers in channels]
+        picks: list[Pick] = [(channel, k) for k in range(min(lanes, live - first)) for channel in ordered]
+        if len(channels) in isa.interleaves and len(picks) == lanes * len(channels):
+            made.append(store(values.shuffle(picks, layout.bits), first * len(channels), len(picks)))
+            continue
+        for start in range(0, len(picks), lanes):
+            part = picks[start : start + lanes]
+            value = assemble(values, part + [None] * (lanes - len(part)), layout.bits)
+            made.append(store(value, first * len(channels) + start, len(part)))
+    return made

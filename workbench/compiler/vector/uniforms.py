@@ -1,0 +1,131 @@
+"""Values that every lane shares. Neighbours in memory are loaded together, and then picked apart."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform
+from workbench.compiler.storage import Address, Storage
+from workbench.compiler.vector.packing import Packer
+from workbench.compiler.vector.values import Value, Values
+from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.graph import Node, walk
+
+
+class Uniforms:
+    def __init__(
+        self, values: Values, isa: InstructionSet, storage: Storage, packer: Packer, roots: Iterable[Node]
+    ) -> None:
+        self.values, self.isa, self.storage, self.packer = values, isa, storage, packer
+        self.read: dict[Address, set[int]] = defaultdict(set)  # The bytes that the tile reads, by what they are near.
+        for node in walk(roots):
+            if node.op in ("read", "group") and is_uniform(node) and (word := self._word(node)):
+                near, offset, size = word
+                self.read[near].update(range(offset, offset + size))
+
+    def _word(self, node: Node) -> tuple[Address, int, int] | None:
+        """A place, an offset from it and a size, if `node` is just the bytes that lie there."""
+        members = node.args if node.op == "group" else (node,)
+        first = members[0]
+        if first.op != "read" or is_fixed(first) or indices.bordered_dims(first) or (first.args and first.args[0].roles):
+            return None
+        tensor, start = first.attr, indices.flatten(first.args, first.attr.shape)
+        if node.op == "group" and (
+            node.attr.bits != tensor.dtype.bits or start.hi + len(members) > self.storage.readable(tensor)
+        ):
+            return None
+        for k, member in enumerate(members[1:], 1):
+            next_to = member.op == "read" and member.attr is tensor and not indices.bordered_dims(member)
+            if member is not ANYTHING and not (
+                next_to and indices.flatten(member.args, tensor.shape) is c.add(start, k)
+            ):
+                return None
+        address = self.storage.element(tensor, first.args)
+        base, offset = indices.split_constant(address.offset)
+        return Address(address.buffer, base), offset, len(members) * tensor.dtype.size
+
+    def _chunk(self, near: Address, offset: int, size: int, largest: int) -> tuple[int, int]:
+        """The start and size of the load that serves this word and its neighbours."""
+        read = self.read[near]
+        start = offset
+        while start - 1 in read:
+            start -= 1
+        while True:
+            length = max(largest, size)
+            while length > 1 and not all(start + k in read for k in range(length)):
+                length //= 2
+            if offset < start + length:
+                fits = offset + size <= start + length and (offset - start) % size == 0
+                return (start, length) if fits else (offset, size)
+            start += length
+
+    def _load(self, address: Address, count: int, size: int, is_scalar: bool) -> Value:
+        unit = min(address.alignment, count) if self.isa.aligned_memory else 1
+        return self.values.make(
+            "load", size, attr=(address.buffer, count, unit), place=address.offset, is_scalar=is_scalar
+        )
+
+    def scalar(self, node: Node, bits: int) -> Value:
+        size = bits // 8
+        if node.roles and is_fixed(node) and node.op != "const":
+            family, offset = self.packer.scalar(node, bits)
+            if self.isa.scalar_chunk != 2 * size or self.isa.multiplies_by_lane:
+                return self.values.make("packed", size, attr=(family, offset), place=family.record(), is_scalar=True)
+            both = self.values.make(
+                "packed", 2 * size, attr=(family, offset & -2 * size), place=family.record(), is_scalar=True
+            )
+            return self.values.part(both, offset // size % 2)
+        word = self._word(node)
+        if not word or word[2] != size:
+            return self.values.make("scalar", size, place=node, is_scalar=True)
+        near, offset, _ = word
+        start, length = self._chunk(near, offset, size, 2 * size if self.isa.scalar_chunk == 2 * size else size)
+        if length == size or (near + start).alignment < length:
+            return self._load(near + offset, size, size, is_scalar=True)
+        return self.values.part(self._load(near + start, length, length, is_scalar=True), (offset - start) // size)
+
+    def splat(self, nodes: Sequence[Node], bits: int) -> Value:
+        """A vector that holds `nodes` over and over."""
+        size, lanes = self.isa.vector_bytes, self.isa.lanes(bits)
+        if len(nodes) == 1 and (data := _bytes(nodes[0], bits)) is not None:
+            return self.values.make("constant", size, attr=data * lanes)
+        picks = [self._lane(node, bits) for node in nodes]
+        if len(nodes) == 1 and picks[0][0].kind == "splat":
+            return picks[0][0]
+        return self.values.shuffle(picks * (lanes // len(picks)), bits)
+
+    def _lane(self, node: Node, bits: int) -> tuple[Value, int]:
+        """A vector with `node` in one of its lanes."""
+        size, chunk = self.isa.vector_bytes, self.isa.scalar_chunk
+        if self.isa.multiplies_by_lane and node.roles and is_fixed(node):
+            family, offset = self.packer.scalar(node, bits)
+            return self.values.make(
+                "packed", size, attr=(family, offset & -size), place=family.record()
+            ), offset % size * 8 // bits
+        word = self._word(node) if self.isa.multiplies_by_lane else None
+        if word and (word[2] * 8 == bits or (node.op == "read" and word[2] * 16 == bits)):
+            near, offset, own = word
+            start, length = self._chunk(near, offset, own, min(chunk, size * own * 8 // bits))
+            if length > own:
+                loaded = self._load(near + start, length, size, is_scalar=False)
+                if own * 8 < bits:
+                    entry = next(
+                        e
+                        for e in self.isa.conversions
+                        if e.operands[0].dtype == node.attr.dtype and e.result.bits == bits
+                    )
+                    loaded = self.values.make("apply", size, [self.values.part(loaded, 0)], (entry, None))
+                return loaded, (offset - start) // own
+        return self.values.make("splat", size, [self.scalar(node, bits)]), 0
+
+
+def _bytes(node: Node, bits: int) -> bytes | None:
+    if node.op == "group" and all(member.op == "const" for member in node.args):
+        return b"".join(_bytes(member, node.attr.bits) or b"" for member in node.args).ljust(bits // 8, b"\0")[
+            : bits // 8
+        ]
+    if node.op != "const":
+        return None
+    return struct.pack("<f", node.attr) if node.is_float else (node.attr % (1 << bits)).to_bytes(bits // 8, "little")

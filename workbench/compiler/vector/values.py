@@ -1,0 +1,130 @@
+"""The graph of register values.
+
+kind       args                attr                       place
+undefined
+constant                       its bytes
+scalar                                                    the node that it holds
+splat      (scalar,)
+ramp                           (bits, each lane's step)   the first lane's value
+load                           (buffer, bytes, unit)      the offset; bytes beyond those loaded are undefined
+packed                         (Family, offset)           the record's position in its family
+store      (value,)            (buffer, bytes, unit)      the offset
+apply      operands            (Instruction, immediate)
+part       (value,)            which half
+join       (low, high)
+shuffle    sources             (bits, each lane's place among the sources' lanes, or -1)
+lookup     (indices,)          the table
+scalarise  registers           a Scalarised               the node, with leaves for the lane and the registers
+carry                          (owner, position)          the axis of its loop
+fold       starts + nexts      the carries                the axis of its loop
+result     (fold,)             position
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from workbench.language import canonical as c
+from workbench.language.graph import Node, walk
+
+_NO_AXES: frozenset[Node] = frozenset()
+
+
+class Value:
+    __slots__ = ("args", "attr", "axes", "is_scalar", "kind", "place", "size")
+
+    def __init__(
+        self, kind: str, size: int, args: tuple["Value", ...], attr: Any, place: Node | None, is_scalar: bool
+    ) -> None:
+        self.kind, self.size, self.args, self.attr, self.place, self.is_scalar = (
+            kind,
+            size,
+            args,
+            attr,
+            place,
+            is_scalar,
+        )
+        axes = place.axes if place else _NO_AXES
+        for arg in args:
+            axes = axes if arg.axes <= axes else axes | arg.axes
+        self.axes: frozenset[Node] = (
+            axes - {place} if kind == "fold" else axes - {attr.lane} if kind == "scalarise" else axes
+        )
+
+    @property
+    def node(self) -> Node:
+        assert self.place is not None
+        return self.place
+
+    @property
+    def is_defined(self) -> bool:
+        return self.kind != "undefined"
+
+
+class Values:
+    """Makes values, giving the same object for the same computation."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Any, ...], Value] = {}
+
+    def make(
+        self,
+        kind: str,
+        size: int,
+        args: Iterable[Value] = (),
+        attr: Any = None,
+        place: Node | None = None,
+        is_scalar: bool = False,
+    ) -> Value:
+        key = (kind, size, tuple(args), attr, place, is_scalar)
+        if key not in self._known:
+            self._known[key] = Value(*key)
+        return self._known[key]
+
+    def undefined(self, size: int) -> Value:
+        return self.make("undefined", size)
+
+    def part(self, value: Value, which: int) -> Value:
+        if value.kind == "join":
+            return value.args[which]
+        if not value.is_defined:
+            return self.undefined(value.size // 2)
+        return self.make("part", value.size // 2, [value], which, is_scalar=value.is_scalar)
+
+    def join(self, low: Value, high: Value) -> Value:
+        if low.kind == high.kind == "part" and low.args == high.args and (low.attr, high.attr) == (0, 1):
+            return low.args[0]
+        return (
+            self.make("join", 2 * low.size, [low, high])
+            if low.is_defined or high.is_defined
+            else self.undefined(2 * low.size)
+        )
+
+    def shuffle(self, picks: Sequence[tuple[Value, int] | None], bits: int) -> Value:
+        """The value whose lanes are the picked lanes of other values. None leaves a lane undefined."""
+        size = len(picks) * bits // 8
+        starts: dict[Value, int] = {}
+        lanes = []
+        for pick in picks:
+            if pick is None or not pick[0].is_defined:
+                lanes.append(-1)
+            else:
+                lanes.append(starts.setdefault(pick[0], len(starts) * pick[0].size * 8 // bits) + pick[1])
+        if not starts:
+            return self.undefined(size)
+        first = next(iter(starts))
+        if len(starts) == 1 and first.size == size and all(lane in (-1, k) for k, lane in enumerate(lanes)):
+            return first
+        return self.make("shuffle", size, starts, (bits, tuple(lanes)))
+
+    def substituted(self, roots: Iterable[Value], axes: Mapping[Node, Node]) -> dict[Value, Value]:
+        """What each value under `roots` becomes when axes take other values."""
+        done: dict[Value, Value] = {}
+        for value in walk(roots):
+            if value.axes.isdisjoint(axes):
+                done[value] = value
+            else:
+                place = value.place and c.substitute(value.place, axes)
+                done[value] = self.make(
+                    value.kind, value.size, [done[arg] for arg in value.args], value.attr, place, value.is_scalar
+                )
+        return done

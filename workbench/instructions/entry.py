@@ -1,0 +1,133 @@
+"""One row of an instruction table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from workbench.language.canonical import simplify
+from workbench.language.dtypes import U8, DType
+from workbench.language.expression import Expr, as_expr
+from workbench.language.graph import Node, make
+
+
+@dataclass(frozen=True)
+class Operand:
+    dtype: DType
+    form: str = "vector"  # Or "pair" of vectors, "scalar", "scalar pair" or "immediate".
+    members: int = 1  # Values side by side in one lane.
+    bounds: tuple[int, int] | None = None  # The values for which the meaning holds, if not all of the dtype's.
+    wraps: bool = False  # Only the low bits count, so a value need not fit.
+
+    @cached_property
+    def lane_bits(self) -> int:
+        return self.dtype.bits * self.members
+
+    @cached_property
+    def is_vector(self) -> bool:
+        return self.form in ("vector", "pair")
+
+    @cached_property
+    def count(self) -> int:
+        """How many values the meaning receives for it."""
+        return self.members * (2 if self.form.endswith("pair") else 1)
+
+    @cached_property
+    def range(self) -> tuple[int, int]:
+        return self.bounds or (self.dtype.lo, self.dtype.hi)
+
+    def accepts(self, node: Node) -> bool:
+        if node.is_float or self.dtype.is_float:
+            return node.is_float == self.dtype.is_float
+        return self.wraps or (self.range[0] <= node.lo and node.hi <= self.range[1])
+
+
+def vector(dtype: DType, members: int = 1, bounds: tuple[int, int] | None = None) -> Operand:
+    return Operand(dtype, "vector", members, bounds)
+
+
+def wrapping(dtype: DType, members: int = 1) -> Operand:
+    return Operand(dtype, members=members, wraps=not dtype.is_float)
+
+
+def pair(dtype: DType) -> Operand:
+    return Operand(dtype, "pair")
+
+
+def scalar(dtype: DType, members: int = 1, bounds: tuple[int, int] | None = None) -> Operand:
+    return Operand(dtype, "scalar", members, bounds)
+
+
+def immediate(lo: int, hi: int) -> Operand:
+    return Operand(U8, "immediate", bounds=(lo, hi))
+
+
+@dataclass(frozen=True)
+class Literal:
+    """A constant argument of an intrinsic: a 32-bit scalar, or a vector like operand `like` with lanes of `bits`."""
+
+    value: int
+    like: int | None = None
+    bits: int = 0
+
+
+@dataclass(frozen=True)
+class Negated:
+    """An immediate operand, passed as a vector of its negation. Arm's shifts take their counts so."""
+
+    operand: int
+
+
+#: An intrinsic's name and its arguments: operand positions, literals, or further calls.
+Call = tuple[Any, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Instruction:
+    """Each lane of the result is `meaning` of the operands' lanes, wrapped into `result`.
+
+    With no `call`, the meaning itself is given to LLVM, which knows the instruction by that pattern.
+    An instruction that widens or narrows covers one wide register, or two if it is `paired`.
+    """
+
+    mnemonic: str
+    result: DType
+    operands: tuple[Operand, ...]
+    meaning: Callable[..., Any]
+    uses: Mapping[str, float]  # Of each resource that the instruction set lists.
+    call: Call | None = None
+    paired: bool = False
+    since: int = 0  # The Hexagon version, or the Path, that brought it.
+
+    def __repr__(self) -> str:
+        return f"{self.mnemonic} {self.result}({', '.join(str(operand.dtype) for operand in self.operands)})"
+
+    @cached_property
+    def widths(self) -> tuple[int, int]:
+        """The narrowest and the widest lane among the result and the vector operands."""
+        bits = [self.result.bits, *(operand.lane_bits for operand in self.operands if operand.is_vector)]
+        return min(bits), max(bits)
+
+    @cached_property
+    def shift(self) -> Operand | None:
+        return next((operand for operand in self.operands if operand.form == "immediate"), None)
+
+    @cached_property
+    def variables(self) -> tuple[tuple[Node, ...], ...]:
+        """For each operand, the leaves that stand for its values in `pattern`."""
+        return tuple(
+            tuple(make("opaque", (), (f"{position}.{k}", operand.dtype, *operand.range)) for k in range(operand.count))
+            for position, operand in enumerate(self.operands)
+        )
+
+    def written(self, shift: int | None = None) -> Node:
+        """The meaning as it is written, for one value of the immediate operand."""
+        values: list[Any] = [
+            shift if operand.form == "immediate" else Expr(leaves[0]) if len(leaves) == 1 else [*map(Expr, leaves)]
+            for operand, leaves in zip(self.operands, self.variables, strict=True)
+        ]
+        return as_expr(self.meaning(*values)).node
+
+    @cache  # noqa: B019 - entries live as long as the process.
+    def pattern(self, shift: int | None = None) -> Node:
+        return simplify(self.written(shift))
