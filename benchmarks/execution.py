@@ -35,7 +35,7 @@ def milliseconds(action: Callable[[], object]) -> float:
 
 def overheads() -> None:
     """Each default schedule at full size. The oracle runs once for a workload; the rest, once for a trial."""
-    print(f"{'ms':28}{'data sets':>10}{'oracle':>8}{'link and verify':>17}{'trace':>8}")
+    print(f"{'ms':28}{'oracle':>8}{'link and trace':>16}{'verify':>8}")
     for name in WORKLOADS:
         workload = getattr(kernels, name)()
         oracle = milliseconds(partial(samples, workload))
@@ -44,9 +44,9 @@ def overheads() -> None:
             checks, traces = [], []
             for _ in range(5):
                 link.cache_clear()
-                checks.append(milliseconds(partial(verify, code)))
                 traces.append(milliseconds(partial(trace, code)))
-            figures = f"{len(samples(workload)):10}{oracle:8.0f}{median(checks):17.0f}{median(traces):8.0f}"
+                checks.append(milliseconds(partial(verify, code)))
+            figures = f"{oracle:8.0f}{median(traces):16.0f}{median(checks):8.0f}"
             print(f"{name:14}{target.name:14}{figures}")
 
 

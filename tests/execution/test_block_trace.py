@@ -3,8 +3,10 @@ import pytest
 from handmade import offset_code
 
 import workbench as wb
-from workbench.execution.failures import Crash
+from workbench.execution.failures import Crash, WrongResult
+from workbench.execution.runners.qemu import Qemu
 from workbench.execution.trace import _executed_addresses, _extents, count_packets, memory_after_call, trace
+from workbench.execution.verification import verify
 
 
 @pytest.mark.parametrize("target", ["hexagon-v66", "cortex-a76", "cortex-a7"])
@@ -37,6 +39,19 @@ def test_a_long_trace_is_cut_short_and_the_count_is_still_whole():
 def test_a_crash_is_not_mistaken_for_a_short_trace():
     with pytest.raises(Crash, match="SIGSEGV"):
         trace(offset_code("cortex-a53", extra="store volatile i8 0, ptr %x"))
+
+
+def test_verification_takes_one_data_set_from_the_traced_run(monkeypatch):
+    right, wrong = offset_code("cortex-a53", 70_000), offset_code("cortex-a53", 70_000, count=69_000)
+    launches, launch = [], Qemu._launch
+    monkeypatch.setattr(Qemu, "_launch", lambda *given: launches.append(given[2].reply_size) or launch(*given))
+    verify(right)
+    trace(right)
+    verify(right)
+    assert launches[-1] < 0.6 * launches[0]
+    trace(wrong)
+    with pytest.raises(WrongResult, match=r"at \[69000\] on data that lands in range"):
+        verify(wrong)
 
 
 def test_the_host_cannot_be_traced():

@@ -40,8 +40,9 @@ def mixed():
 
 @pytest.mark.parametrize("workload", [weighted_blur(), kernels.sobel3x3(h=300, w=300)], ids=repr)
 def test_one_data_set_lands_inside_the_output_range(workload):
-    saturated = [np.isin(sample.expected[0].values, (0, 255)).mean() for sample in samples(workload)]
-    assert saturated[0] > 0.5 and min(saturated) < 0.1
+    saturated = [np.isin(sample.expected[0].values, (0, 255)).mean() for sample in samples(workload, thorough=True)]
+    typical, _, uniform, *_ = saturated
+    assert typical < 0.2 and uniform > 0.5
 
 
 @pytest.mark.parametrize("transposed", [False, True])

@@ -41,7 +41,9 @@ def test_compiled_code_with_empty_workspaces_passes(target):
 
 
 def test_a_mismatch_names_output_index_expected_and_actual():
-    with pytest.raises(WrongResult, match=r"Output 0 is wrong at \[\d+\] on uniform.*expected \d+, got \d+") as caught:
+    with pytest.raises(
+        WrongResult, match=r"Output 0 is wrong at \[\d+\] on data that.*expected \d+, got \d+"
+    ) as caught:
         verify(offset_code("cortex-a53", operation="call i8 @llvm.uadd.sat.i8(i8 %value, i8 %bias)"))
     assert caught.value.status == "wrong result"
 

@@ -25,8 +25,10 @@ def uniform(workload: Workload, rng: np.random.Generator) -> Operands:
 
 
 def in_range(workload: Workload, rng: np.random.Generator) -> Operands:
-    """Uniform data, shrunk towards zero by whichever amounts give the most varied outputs."""
+    """Uniform data. If that saturates an output, it is shrunk by whichever amounts give the most varied outputs."""
     full = uniform(workload, rng)
+    if not any(_piles_up(values) for values in _preview(workload, full)):
+        return full
 
     def shrunk(tensors: tuple[Tensor, ...], kept: float, positive: bool = False) -> Operands:
         return {t.name: np.asarray(_shrunk(t, full[t.name], kept, positive)) for t in tensors}
@@ -38,11 +40,6 @@ def in_range(workload: Workload, rng: np.random.Generator) -> Operands:
     ways = product(_BITS_KEPT, (False, True)) if workload.weights else [(1.0, False)]
     weights = [shrunk(workload.weights, *way) for way in ways]
     return max((some | others for some, others in product(inputs, weights)), key=variety)
-
-
-def saturates(workload: Workload, operands: Operands) -> bool:
-    """Whether many elements of some output pile up at its least or greatest value."""
-    return any(np.isin(v, (v.min(), v.max())).mean() > 0.25 for v in _preview(workload, operands))
 
 
 def extremes(workload: Workload, rng: np.random.Generator) -> Operands:
@@ -98,9 +95,10 @@ def _extremes(tensor: Tensor, rng: np.random.Generator) -> np.ndarray:
     if tensor.role == "weights" and values.ndim > 1:
         values[: len(values) // 4] = values[..., : values.shape[-1] // 4] = max(lo, hi, key=abs)
     elif tensor.role == "input":
-        rows = values.reshape(-1, 1) if len(values) < 4 else values
-        band = len(rows) // 4
+        rows = values.reshape(-1, 1) if len(values) < 5 else values
+        band = len(rows) // 5
         rows[band : 2 * band], rows[2 * band : 3 * band] = lo, hi
+        rows[3 * band : 4 * band] = _uniform(tensor, rng).reshape(rows.shape)[:band]
     return values.reshape(tensor.shape)
 
 
@@ -118,6 +116,10 @@ def _preview(workload: Workload, operands: Operands) -> list[np.ndarray]:
             if tensor in workload.outputs:
                 previews.append(values)
     return previews
+
+
+def _piles_up(values: np.ndarray) -> bool:
+    return bool(np.isin(values, (values.min(), values.max())).mean() > 0.4)
 
 
 def _entropy(values: np.ndarray) -> float:

@@ -12,11 +12,12 @@ from workbench.language.oracle import Expected, expect
 from workbench.language.workload import Workload
 
 _SMALL_WORK = 1 << 16  # Up to here, more data sets cost less than starting QEMU.
-_TYPICAL = "uniform random data"
+TYPICAL = "data that lands in range"
+_ALWAYS = 2  # How many of the recipes every workload gets.
 _RECIPES: dict[str, Recipe] = {
-    _TYPICAL: operands.uniform,
-    "data that lands in range": operands.in_range,
+    TYPICAL: operands.in_range,
     "extreme values": operands.extremes,
+    "uniform random data": operands.uniform,
     "the least values": operands.corner(False, False),
     "the greatest values": operands.corner(True, True),
     "the least inputs and greatest weights": operands.corner(False, True),
@@ -42,13 +43,13 @@ def is_small(workload: Workload) -> bool:
 
 def typical_sample(workload: Workload) -> Sample:
     """What a kernel is timed on."""
-    return next(sample for sample in samples(workload) if sample.name == _TYPICAL)
+    return samples(workload)[0]
 
 
 @lru_cache(maxsize=2)
 def typical_operands(workload: Workload) -> Operands:
     """What a kernel is traced on."""
-    return _operands(workload, _TYPICAL, 0)
+    return _operands(workload, TYPICAL, 0)
 
 
 @lru_cache(maxsize=4)
@@ -58,10 +59,9 @@ def _shared(workload: Workload, thorough: bool, seed: int) -> Shared:
 
 
 def _names(workload: Workload, thorough: bool) -> list[str]:
-    names = list(_RECIPES)
     if thorough or is_small(workload):
-        return names if workload.weights else names[:5]
-    return names[:3] if operands.saturates(workload, typical_operands(workload)) else [names[0], names[2]]
+        return [name for name in _RECIPES if workload.weights or "weights" not in name]
+    return list(_RECIPES)[:_ALWAYS]
 
 
 def _operands(workload: Workload, name: str, seed: int) -> Operands:
@@ -69,5 +69,5 @@ def _operands(workload: Workload, name: str, seed: int) -> Operands:
 
 
 def _sample(workload: Workload, name: str, seed: int) -> Sample:
-    given = _operands(workload, name, seed)
+    given = typical_operands(workload) if (name, seed) == (TYPICAL, 0) else _operands(workload, name, seed)
     return Sample(name, given, expect(workload, given))

@@ -15,7 +15,7 @@ from workbench.execution.harness.program import link
 from workbench.execution.invocation import Invocation, program_of
 from workbench.execution.process import TIMEOUT, Finished, run_program
 from workbench.execution.runners.qemu import Qemu, qemu_command
-from workbench.execution.samples import typical_operands
+from workbench.execution.samples import TYPICAL, typical_operands
 from workbench.targets.cores import HEXAGON
 
 BLOCK_LIMIT = 1_000_000
@@ -23,6 +23,8 @@ _LINE_BYTES = 96  # One executed block in the log, with a short symbol.
 _LISTING_BYTES = 4 << 20  # Room for the listing of each block.
 _INSTRUCTION_BYTES = 4
 _LISTING = re.compile(rb"IN:[^\n]*\n0x([0-9a-f]+):(.*?)\n\n", re.DOTALL)
+
+_last_call: tuple[Code, list[np.ndarray]] | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ def trace(code: Code, limit: int = BLOCK_LIMIT, timeout: float = TIMEOUT) -> Tra
     assert text is not None
     options = ("-d", "exec,nochain,in_asm", "-dfilter", f"{text['sh_addr']:#x}+{text['sh_size']:#x}")
     log_limit = limit * _LINE_BYTES + min(_LISTING_BYTES, 64 * text["sh_size"])
+    log_limit = max(log_limit, call.job.reply_size + 1)  # The limit holds for the reply too.
     finished = call.run(executable, *options, file_limit=log_limit)
     cut_short = len(finished.errors) >= log_limit
     packets = None
@@ -77,14 +80,21 @@ def memory_after_call(code: Code, executable: bytes, span: range, timeout: float
     return bytes(Qemu().reply_of(call.run(executable), call.job)[answer])
 
 
+def traced_outputs(code: Code) -> list[np.ndarray] | None:
+    """What `code` gave for its typical operands, if it is the last code that was traced to its end."""
+    last = _last_call
+    return last[1] if last and last[0] is code else None
+
+
 class _OneCall:
     def __init__(self, code: Code, timeout: float) -> None:
         self._code, self._timeout, self.job = code, timeout, Job()
-        self._invocation = Invocation(self.job, code, typical_operands(code.workload), Placement())
+        self._invocation = Invocation(self.job, code, typical_operands(code.workload), Placement(), TYPICAL)
         if code.packed_bytes:
             self._invocation.load_packed(_packed(code, timeout))
         self._empty = self._invocation.call_nothing(Clock.PACKETS)
         self._call = self._invocation.call(Clock.PACKETS)
+        self._invocation.send_results()
 
     def run(self, executable: bytes, *options: str, file_limit: int | None = None) -> Finished:
         command = qemu_command(program_of(self._code), executable, *options)
@@ -92,8 +102,9 @@ class _OneCall:
 
     def packets(self, finished: Finished) -> int | None:
         """Checks the run, and gives its count if it has one."""
+        global _last_call
         reply = Qemu().reply_of(finished, self.job)
-        self._invocation.check(reply)
+        _last_call = self._code, self._invocation.outputs(reply)
         if self._code.target.arch != HEXAGON:
             return None
         whole, empty = (Called.parse(reply[answer]).ticks for answer in (self._call, self._empty))
@@ -103,7 +114,7 @@ class _OneCall:
 def _packed(code: Code, timeout: float) -> memoryview:
     """Packing gets a run of its own, which keeps it out of the log."""
     job = Job()
-    invocation = Invocation(job, code, typical_operands(code.workload), Placement())
+    invocation = Invocation(job, code, typical_operands(code.workload), Placement(), TYPICAL)
     invocation.pack()
     answer = invocation.send_packed()
     return Qemu().execute(program_of(code), job, timeout)[answer]

@@ -14,6 +14,7 @@ from workbench.execution.process import TIMEOUT
 from workbench.execution.runners import Runner, find_runner
 from workbench.execution.runners.qemu import Qemu
 from workbench.execution.samples import Sample, is_small, samples
+from workbench.execution.trace import traced_outputs
 from workbench.targets.cores import HEXAGON
 
 _JOB_BYTES = 32 << 20  # Data sets share one run up to this size, which a DSP's heap can hold.
@@ -36,19 +37,24 @@ def verify(
     """
     runner = find_runner(runner, code.target)
     code = runner.runnable(code)
+    full = thorough or is_small(code.workload)
     plans = [(sample, _placement(n, code, misalign)) for n, sample in enumerate(samples(code.workload, thorough, seed))]
+    # Emulation is most of a trial's time, so a run that was made for the cost model is not made again.
+    if isinstance(runner, Qemu) and not (full or misalign or seed) and (outputs := traced_outputs(code)):
+        sample, placement = plans.pop(0)
+        compare_outputs(outputs, sample, placement.poison)
     size = sum(tensor.nbytes for tensor in (*code.workload.operands, *code.workload.outputs))
     together = max(1, _JOB_BYTES // (size + code.packed_bytes + code.scratch_bytes))
     for start in range(0, len(plans), together):
         _check(code, runner, plans[start : start + together], timeout)
-    if code.target.arch == HEXAGON and isinstance(runner, Qemu) and (thorough or is_small(code.workload)):
+    if code.target.arch == HEXAGON and isinstance(runner, Qemu) and full:
         check_masked_stores(code, timeout)
 
 
 def _placement(number: int, code: Code, misalign: int) -> Placement:
     """Data sets take turns at the two ends of their pages. The third starts one element in, where that is allowed."""
     skew = misalign or int(number == 2 and code.target.arch != HEXAGON)
-    return Placement(at_end=number % 2 == 0, skew=skew, poison=_POISONS[number % len(_POISONS)])
+    return Placement(at_end=number % 2 == 1, skew=skew, poison=_POISONS[number % len(_POISONS)])
 
 
 def _check(code: Code, runner: Runner, plans: Sequence[tuple[Sample, Placement]], timeout: float) -> None:
