@@ -34,3 +34,4 @@ from .study.tuning import tune as tune
 from .targets.paths import Path as Path
 from .trial.variant import Variant as Variant
 from .trial.variant import variant as variant
+from .views import plots as plots

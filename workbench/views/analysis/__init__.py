@@ -1,0 +1,1 @@
+"""The numbers behind each view, as DataFrames. Nothing here draws."""

@@ -1,0 +1,28 @@
+"""How a search got to its winner."""
+
+import json
+
+import pandas as pd
+
+from workbench.views.analysis.searches import Search
+
+
+def best_so_far(search: Search) -> pd.Series:
+    """The least cost after each valid trial, by trial number."""
+    return search.explored.set_index("trial")[search.cost].sort_index().cummin()
+
+
+def ancestry(search: Search) -> pd.DataFrame:
+    """The best schedule and the trials that it descends from, oldest first, with the `change` that made each."""
+    by_trial = search.explored.set_index("trial", drop=False)
+    line = list(by_trial.index[:1])
+    while line and (parent := by_trial.at[line[0], "parent"]) in by_trial.index and parent not in line:
+        line.insert(0, parent)
+    steps = by_trial.loc[line, ["trial", "path", "origin", "schedule", search.cost]].reset_index(drop=True)
+    points = [{"path": step.path} | json.loads(step.schedule) for step in steps.itertuples()]
+    return steps.assign(change=[*steps["origin"][:1], *map(changes, points, points[1:])])
+
+
+def changes(before: dict[str, object], after: dict[str, object]) -> str:
+    differing = [name for name in before | after if before.get(name) != after.get(name)]
+    return ", ".join(f"{name} {before.get(name, '–')} → {after.get(name, '–')}" for name in differing) or "no change"
