@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from workbench import kernels
 from workbench.compiler.build import build
+from workbench.compiler.schedule import Schedule
 from workbench.cost.floor import Floor, floor
 from workbench.cost.listing import annotate
 from workbench.cost.model import cost, source
@@ -163,3 +165,14 @@ def test_the_floor_is_the_tightest_bound(workload, with_memory, cycles, limit):
 def test_the_host_has_no_model():
     with pytest.raises(TargetError, match="no cycle model for host"):
         cost(build(smooth(4, 4), find_target("host"), Path.REFERENCE))
+
+
+def test_the_compilers_prefetch_takes_an_image_to_its_floor():
+    target = find_target("hexagon-v66")
+    plain, prefetched = (
+        cost(build(kernels.dilate3x3(h=400, w=1920), target, Path.HVX, Schedule(prefetch=rows))) for rows in (0, 1)
+    )
+    assert plain.packets < prefetched.packets
+    assert plain.cycles > 3 * prefetched.cycles
+    assert prefetched.floor_limit == "memory bandwidth"
+    assert prefetched.floor_cycles <= prefetched.cycles < 1.02 * prefetched.floor_cycles

@@ -14,6 +14,7 @@ from workbench.targets.cores import HEXAGON, Target
 WORD = 4  # Bytes in an instruction, on every architecture that is modelled.
 
 _LINE = re.compile(r"^ *([0-9a-f]+):\s+(.*)", re.MULTILINE)
+_LABEL = re.compile(r"^([0-9a-f]+) <", re.MULTILINE)
 _REMARK = re.compile(r"\s*(?:<.*>|@.*|//.*)")
 _DUPLEX = re.compile(r";(?!.*jump[: ])")  # Two instructions in a word, where a compare and jump is one.
 _BRACES = re.compile(r"^\{|\}.*")
@@ -26,6 +27,7 @@ class Step:
     address: int
     instructions: tuple[str, ...]
     suffix: str = ""  # Such as ":endloop0".
+    is_entry: bool = False  # Whether an Arm function starts here.
 
 
 def disassemble(elf: bytes, target: Target) -> list[Step]:
@@ -38,7 +40,10 @@ def disassemble(elf: bytes, target: Target) -> list[Step]:
         raise WorkbenchError(f"The code cannot be disassembled: {finished.complaint}")
     text = finished.output.decode(errors="replace")
     lines = [(int(at, 16), " ".join(_REMARK.sub("", line).split())) for at, line in _LINE.findall(text)]
-    return _packets(lines) if target.arch == HEXAGON else [Step(address, (line,)) for address, line in lines]
+    if target.arch == HEXAGON:
+        return _packets(lines)
+    entries = {int(at, 16) for at in _LABEL.findall(text)}
+    return [Step(address, (line,), is_entry=address in entries) for address, line in lines]
 
 
 def text_section(elf: bytes) -> tuple[int, slice]:

@@ -1,6 +1,7 @@
 """The fewest cycles that the hardware allows for a workload, whatever the schedule."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 
 import numpy as np
@@ -19,6 +20,7 @@ class Floor:
     limit: str
 
 
+@lru_cache(maxsize=64)
 def floor(workload: Workload, timing: Timing, with_memory: bool) -> Floor:
     """The greatest of three bounds: multiplying, loading each operand once, and moving the data through the caches."""
     read, written = _bytes_read(workload), sum(output.nbytes for output in workload.outputs)

@@ -14,7 +14,7 @@ import numpy as np
 from elftools.elf.elffile import ELFFile
 
 from workbench.compiler.code import Code
-from workbench.cost.disassembly import WORD, Step, symbol_address, text_section
+from workbench.cost.disassembly import WORD, Step, text_section
 from workbench.cost.pipelines import arm
 from workbench.errors import TargetError
 from workbench.execution.trace import memory_after_call
@@ -41,11 +41,10 @@ def record(code: Code, executable: bytes, steps: Sequence[Step], room: int) -> R
 
     A block is missed if all its instructions read their own address, since none of those can be displaced.
     """
-    entry = symbol_address(executable, code.symbol)
-    if entry % WORD:
+    if any(step.address % WORD for step in steps if not _DATA.search(step.instructions[0])):
         raise TargetError("Thumb code cannot be costed. Compile it with -marm.")
     machine = _AArch64 if code.target.arch == AARCH64 else _AArch32
-    elf, image, blocks = ELFFile(io.BytesIO(executable)), bytearray(executable), _basic_blocks(steps, entry)
+    elf, image, blocks = ELFFile(io.BytesIO(executable)), bytearray(executable), _basic_blocks(steps)
     text_address, text = text_section(executable)
     words = np.frombuffer(executable[text], "<u4").copy()
     log = _whole_pages(max(segment["p_vaddr"] + segment["p_memsz"] for segment in elf.iter_segments()))
@@ -73,9 +72,9 @@ def record(code: Code, executable: bytes, steps: Sequence[Step], room: int) -> R
     return Recording(blocks, np.frombuffer(memory, "<i8", offset=counters - log), sequence)
 
 
-def _basic_blocks(steps: Sequence[Step], entry: int) -> list[range]:
+def _basic_blocks(steps: Sequence[Step]) -> list[range]:
     position = {step.address: index for index, step in enumerate(steps)}
-    starts = {0, position[entry], len(steps)}
+    starts = {0, len(steps), *(index for index, step in enumerate(steps) if step.is_entry)}
     for index, step in enumerate(steps):
         (text,) = step.instructions
         if arm.is_branch(text) or _SETS_PC.search(text) or _DATA.search(text):

@@ -55,8 +55,7 @@ def traffic(nest: Nest, sizes: Mapping[str, int], timing: Timing, issue_cycles: 
     pace = issue_cycles * TICKS / max(1, sum(times * access.rows * vectors(access) for access, times in accesses))
     numbers = {access: number for number, access in enumerate(dict(accesses))}
     sites = [
-        Site(KINDS.index(a.kind), a.size, a.rows, a.stride, *places[a.buffer], round(pace * vectors(a)))
-        for a in numbers
+        Site(KINDS.index(a.kind), a.size, a.rows, a.stride, *places[a.buffer], int(pace * vectors(a))) for a in numbers
     ]
     simulator = Simulator(memory, sites, span, operands=places.get("scratch", (span,))[0])
     cycles, lines = _Walker(simulator, numbers).run(nest, {}, _BUDGET)
