@@ -15,7 +15,7 @@ _ARM_PARTS = {
     0xD4F: "neoverse-v2",
 }  # fmt: skip
 _QUALCOMM_PARTS = {0x801: "cortex-a53", 0x803: "cortex-a55", 0x804: "cortex-a76", 0x805: "cortex-a55"}
-_PARTS = {0x41: _ARM_PARTS, 0x51: _QUALCOMM_PARTS}
+PARTS = {0x41: _ARM_PARTS, 0x51: _QUALCOMM_PARTS}  # Cores by implementer and part number.
 
 _AVX2 = {"avx2", "fma", "bmi1", "bmi2", "popcnt"}
 _NEEDS = {
@@ -64,4 +64,4 @@ def _name(fields: dict[str, str]) -> str:
     if "CPU part" not in fields:
         return fields.get("model name", "unknown core")
     implementer, part = (int(fields.get(key, "0"), 16) for key in ("CPU implementer", "CPU part"))
-    return _PARTS.get(implementer, {}).get(part, f"implementer {implementer:#x} part {part:#x}")
+    return PARTS.get(implementer, {}).get(part, f"implementer {implementer:#x} part {part:#x}")
