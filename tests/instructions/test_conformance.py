@@ -37,9 +37,8 @@ def lanes_of(entry, isa):
 
 
 def registered(entry):
-    return [
-        (operand, leaves) for operand, leaves in zip(entry.operands, entry.variables) if operand.form != "immediate"
-    ]
+    both = zip(entry.operands, entry.variables, strict=True)
+    return [(operand, leaves) for operand, leaves in both if operand.form != "immediate"]
 
 
 def function_for(entry, shift, isa, module, symbol):

@@ -86,7 +86,11 @@ def emulate(code: Code) -> Code:
     program = _lower(code.workload, code.target, code.path, code.schedule)
     ir = _write(program, code.workload, host(), Path.STANDARD, code.symbol, Vectors)
     return replace(
-        code, target=host(), path=Path.STANDARD, llvm_ir=ir, object=llvm.compile_object(ir, host(), Path.STANDARD)
+        code,
+        target=replace(host(), hvx_bytes=code.target.hvx_bytes),
+        path=Path.STANDARD,
+        llvm_ir=ir,
+        object=llvm.compile_object(ir, host(), Path.STANDARD),
     )
 
 

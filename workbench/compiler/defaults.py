@@ -17,7 +17,11 @@ _LONGEST_PERIOD = 8  # Blocks or rows. A longer pattern of indices is not worth 
 
 def separation(body: Node) -> str:
     """Separating pays where the passes are alike, which weights given at run time do not allow."""
-    weighted = any(node.op == "read" and node.attr.role == "weights" for node in walk([body]))
+    sums = (node for node in walk([body]) if node.op == "linear")
+    weighted = any(
+        len({term.args for term in node.args if term.op == "mul" and term.args[0] is not term.args[1]}) > 2
+        for node in sums
+    )
     return "no" if weighted else "vertical"
 
 

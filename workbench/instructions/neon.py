@@ -19,7 +19,8 @@ MULTIPLY_LONG, MULTIPLY = {"pipe": 1, "multiply": 1}, {"pipe": 1, "multiply": 2}
 _INTEGERS = (U8, I8, U16, I16, U32, I32)
 _FLOAT_MNEMONICS = {
     "add": "fadd|vadd", "sub": "fsub|vsub", "mul": "fmul|vmul", "div": "fdiv|vdiv", "min": "fmin|vmin",
-    "max": "fmax|vmax", "fma": "fmla|vmul", "abs": "fabs|vabs", "int32": "scvtf|vcvt", "uint32": "ucvtf|vcvt", "compare": "fcm|vc",
+    "max": "fmax|vmax", "fma": "fmla|vmul", "abs": "fabs|vabs",
+    "int32": "scvtf|vcvt", "uint32": "ucvtf|vcvt", "compare": "fcm|vc",
     "select": "cm|vc",
 }  # fmt: skip
 

@@ -114,7 +114,7 @@ def _value(node: Node, body: Node, inline_inner: Callable[[Node], Node]) -> Node
         else node.args[dim]
         for dim in still
     }
-    own = axis(LANE, prod(shape))
+    own = axis(f"{LANE} of {tensor.name}", prod(shape))
     if framed:
         values |= zip((tensor.axes[dim] for dim in moving), indices.unflatten(own, shape), strict=True)
     value = c.hold(inline_inner(c.substitute(body, values)))

@@ -82,24 +82,24 @@ def resolve_border(node: Node, keep: Collection[Node] = ()) -> Node:
 
 def longest_run(mask: np.ndarray) -> range:
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
-    return range(*edges[np.argmax(edges[:, 1] - edges[:, 0])]) if len(edges) else range(0)
+    return range(*edges[np.argmax(edges[:, 1] - edges[:, 0])].tolist()) if len(edges) else range(0)
 
 
 def interior(roots: Sequence[Node], axis: Node) -> range:
-    """The values of `axis` for which no index that depends on it meets a border."""
-    limits = {
-        (node.args[dim], node.attr.shape[dim])
-        for node in walk(roots)
-        for dim in bordered_dims(node)
-        if axis in node.args[dim].axes
-    }
-    if not limits:
+    """The values of `axis` for which every test on an index, such as a border's, comes out as in the middle."""
+    tests = [
+        node
+        for node in walk(c.rewrite(roots, resolve_border))
+        if node.op in ("min", "max", "abs", "lt") and not node.roles and axis in node.axes
+    ]
+    if not tests:
         return range(axis.lo, axis.hi + 1)
     inside = np.ones(axis.extent, bool)
-    for index, extent in limits:
-        if parts := split_by(index, axis):
+    for test in tests:
+        if parts := split_by(test.args[0] if test.op == "abs" else c.sub(*test.args), axis):
             own = tabulate(parts[0], [axis], dtype=np.int64)
-            inside &= (own + parts[1].lo >= 0) & (own + parts[1].hi < extent)
+            sides = (own + parts[1].lo >= 0, own + parts[1].hi <= -(test.op == "lt"))
+            inside &= next((side for side in sides if side[len(own) // 2]), True)
     run = longest_run(inside)
     return range(run.start + axis.lo, run.stop + axis.lo)
 

@@ -2,7 +2,7 @@
 
 from workbench.language.graph import Node, axis, make
 
-LANE = "x"  # The name of every vector axis.
+LANE = "x"  # How the name of every vector axis starts.
 
 #: A member of a group that is multiplied by zero, and so may hold anything.
 ANYTHING = make("opaque", (), ("anything", axis(LANE, 256).dtype, 0, 1))
@@ -10,7 +10,7 @@ ANYTHING = make("opaque", (), ("anything", axis(LANE, 256).dtype, 0, 1))
 
 def lane_axis(node: Node) -> Node | None:
     """The vector axis that `node` varies along, or None if it is the same in every lane."""
-    return next((index for index in node.axes if index.attr[0] == LANE), None)
+    return next((index for index in node.axes if index.attr[0][0] == LANE), None)
 
 
 def is_uniform(node: Node) -> bool:

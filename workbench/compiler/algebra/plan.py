@@ -9,6 +9,7 @@ from workbench.compiler.algebra.counts import expand_counts
 from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
+from workbench.compiler.algebra.limbs import narrow_sums
 from workbench.compiler.algebra.products import Products, candidate_dots
 from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.choices import Choices
@@ -56,7 +57,7 @@ class Plan:
 
     def _prepare(self, tensor: Tensor) -> Node:
         (body,) = c.rewrite([c.simplify(tensor.definition)], expand_requantize)
-        return c.rewrite([body], reductions.unroll_stencils)[0]
+        return c.rewrite(c.rewrite([body], reductions.unroll_stencils), narrow_sums)[0]
 
     def _reshape_stencils(self, tensor: Tensor, body: Node, passes: stencils.Passes, choices: Choices) -> Node:
         axes = stencils.stencil_axes(body, tensor.axes)

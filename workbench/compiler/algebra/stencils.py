@@ -1,6 +1,6 @@
 """The algebra of stencils: separating them into passes, and cascading binomial taps."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -71,12 +71,14 @@ class Passes:
                 terms.append((term, scale))
         if len(groups) < 2:
             return None
+        functions = Counter(function for members in groups.values() for _, function, _ in members)
         for (index, own, border), members in groups.items():
             members.sort(key=lambda member: member[1].order())
             factor = gcd(*(scale for _, _, scale in members)) * (1 if members[-1][2] > 0 else -1)
             first_pass = chain.joined([(function, scale // factor) for _, function, scale in members])
             outside = _outside(first_pass, own, border)
-            if first_pass.op == "read" or (outside is None and border is not None):
+            pointless = len(members) == 1 and (first_pass.op == "read" or functions[members[0][1]] == 1)
+            if pointless or (outside is None and border is not None):
                 terms += [(term, scale) for term, _, scale in members]
                 continue
             key = (tuple(own if item is last else item for item in axes), first_pass, outside)

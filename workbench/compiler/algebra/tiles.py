@@ -49,8 +49,9 @@ def _in_pairs(stage: Stage, rows: Sequence[Node]) -> list[Node]:
             paired[node] = make("dot", (shared, own, c.substitute(own, {y: partner})), (node.attr[0], I64.lo, I64.hi))
         elif node.op == "reduce" and node.attr == "add" and node.args[0] in paired and node.fits(I32):
             paired[node] = c.reduction("add", paired[node.args[0]], node.args[1:])
-        elif node.op == "linear" and len(pure := [t for t, s in c.terms_of(node)[0] if t in paired and s == 1]) > 1:
-            if (total := c.add(*pure)).fits(I32):
+        elif node.op == "linear":
+            pure = [term for term, scale in c.terms_of(node)[0] if term in paired and scale == 1]
+            if len(pure) > 1 and (total := c.add(*pure)).fits(I32):
                 whole = c.hold(total)
                 paired[whole] = c.add(*(paired[term] for term in pure))
                 return c.add(whole, c.sub(node, total))

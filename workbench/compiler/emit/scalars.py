@@ -10,8 +10,8 @@ from workbench.compiler.algebra.reductions import identity
 from workbench.compiler.emit.arithmetic import Arithmetic
 from workbench.compiler.emit.text import POINTER, Function, Type, Typed, literal
 from workbench.compiler.storage import ALIGNMENT, Address, Storage
-from workbench.errors import ScheduleError
 from workbench.language import canonical as c
+from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, axis, make
 
 _LONG_DIVISION = """\
@@ -66,7 +66,9 @@ class Scalars(Arithmetic):
         self.buffers: dict[str, Typed] = {}
 
     def value(self, node: Node, bits: int) -> Typed:
-        return self.f.hoisted((node, bits), node.axes, lambda: self._expand(node, bits))
+        # What reads borrowed memory must stay after the stores that filled it.
+        axes = {scope.axis for scope in self.f.scopes if scope.axis} if "opaque" in node.roles else node.axes
+        return self.f.hoisted((node, bits), axes, lambda: self._expand(node, bits))
 
     def pointer(self, address: Address) -> Typed:
         """Adds the terms of outer loops first, so that an inner loop only steps."""
@@ -118,7 +120,7 @@ class Scalars(Arithmetic):
                 members = ((k, member) for k, member in enumerate(node.args) if member is not ANYTHING)
                 return self.value(c.linear((c.mod(member, 1 << width), 1 << width * k) for k, member in members), bits)
             case "dot" | "pieces":
-                raise ScheduleError("This kernel has an operation that only scalar code can do on such a sum.")
+                return self.value(_piece_by_piece(node), bits)
         return super()._expand(node, bits)
 
     def _exact(self, node: Node) -> Typed:
@@ -154,3 +156,20 @@ class Scalars(Arithmetic):
         self.f.module.items.setdefault("long_division", _LONG_DIVISION)
         quotient = self.f.call("long_division", Type(64), *(self.f.resize(v, 64, False) for v in (top, bottom)))
         return self.f.resize(quotient, top.type.bits, False)
+
+
+def _piece_by_piece(node: Node) -> Node:
+    def pieces(value: Node, dtype: DType, count: int) -> list[Node]:
+        return [c.cast(c.floordiv(c.hold(value), 1 << dtype.bits * k), dtype) for k in range(count)]
+
+    if node.op == "dot":
+        a, b = (
+            pieces(arg, factor.dtype, factor.members)
+            for arg, factor in zip(node.args, node.attr[0].factors, strict=True)
+        )
+        return c.add(*map(c.mul, a, b))
+    op, bits, lane = node.attr[:3]
+    parts = enumerate(pieces(node.args[0], DType("uint", bits), lane // bits))
+    if op == "popcount":
+        return c.linear((make(op, (part,)), 1 << bits * k) for k, part in parts)
+    return c.linear((part, 1 << bits * (k - k % 2)) for k, part in parts)

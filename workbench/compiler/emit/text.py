@@ -60,7 +60,8 @@ class Module:
     items: dict[str, str] = field(default_factory=dict)
 
     def constant(self, data: bytes, alignment: int) -> Typed:
-        text = f'private unnamed_addr constant [{len(data)} x i8] c"\\{data.hex(" ").replace(" ", chr(92))}", align {alignment}'
+        escaped = "\\" + data.hex("\\")
+        text = f'private unnamed_addr constant [{len(data)} x i8] c"{escaped}", align {alignment}'
         known = next((name for name, item in self.items.items() if item.endswith(text)), None)
         name = known or f"@table{len(self.items)}"
         self.items[name] = f"{name} = {text}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workbench.compiler.algebra.limbs import in_limbs
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
 from workbench.language.graph import Node, const, make
@@ -10,6 +11,8 @@ _COMPARISONS = ("lt", "le", "eq")
 
 
 def alternatives(node: Node, bits: int) -> Iterator[Node]:
+    if narrow := in_limbs(node):
+        yield narrow
     match node.op:
         case "min" | "max" if not node.is_float:
             yield from _clamps(node, bits)

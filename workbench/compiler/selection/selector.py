@@ -9,7 +9,7 @@ from workbench.compiler.algebra.reductions import identity
 from workbench.compiler.selection.alternatives import alternatives
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.compiler.selection.sums import Sums
-from workbench.instructions.entry import Instruction, Operand
+from workbench.instructions.entry import Instruction, Operand, scalar
 from workbench.instructions.matching import matches
 from workbench.instructions.sets import InstructionSet
 from workbench.instructions.shapes import without_clamps
@@ -56,6 +56,10 @@ class Selector:
             op = self._vectorised(node, bits)
             self._known[key] = op if op.cost < inf or bits > 32 else self._scalarised(node, bits)
         return self._known[key]
+
+    def stored(self, node: Node, bits: int) -> Op:
+        op = self.best(node, bits)
+        return op if op.cost < inf else self._scalarised(node, bits)
 
     def _vectorised(self, node: Node, bits: int) -> Op:
         if bits not in self.isa.widths:
@@ -212,7 +216,7 @@ class Selector:
         if (second := dot.factors[1]).form == "vector":
             args.append(self.best(node.args[1], bits))
         elif second.form == "scalar":
-            args.append(Op("scalar", node.args[1], 32) if bits == 32 else self.operand(second, node.args[1].args))
+            args.append(self.operand(scalar(DType("uint", second.lane_bits)), [node.args[1]]))
         else:
             args.append(Op("splat", node, bits, 0.0, tuple(Op("scalar", row, bits) for row in node.args[1:])))
         entry = dot.entry
@@ -257,11 +261,9 @@ class Selector:
     def _group(self, node: Node) -> Op:
         members, dtype = node.args, node.attr
         bits = dtype.bits * len(members)
-        if len({indices.row_of(member) for member in members if member is not ANYTHING}) == 1 and indices.row_of(
-            members[0]
-        ):
-            if (op := self._gather(node, members, bits)).cost < inf:
-                return op
+        rows = {indices.row_of(member) for member in members if member is not ANYTHING}
+        if len(rows) == 1 and None not in rows and (op := self._gather(node, members, bits)).cost < inf:
+            return op
         if len(members) == 2:
             halves = [self.best(member, dtype.bits) if member is not ANYTHING else None for member in members]
         else:

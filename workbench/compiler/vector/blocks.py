@@ -43,11 +43,7 @@ class Block:
     @property
     def live(self) -> range:
         """The lanes that lie on the axis."""
-        return (
-            range(self.lanes)
-            if self.loop
-            else range(max(0, -self.offset), min(self.lanes, self.axis.extent - self.offset))
-        )
+        return range(self.lanes if self.loop else min(self.lanes, self.axis.extent - self.offset))
 
     def require_whole(self) -> None:
         if self.loop:

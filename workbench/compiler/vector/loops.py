@@ -48,7 +48,7 @@ class _Band:
         roots = [value for row in values for value in row]
         selector = Selector(isa, choices.lanes, loops.step, choices.multiply_cost, roots)
         bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
-        self.ops = [list(map(selector.best, row, bits)) for row in values]
+        self.ops = [list(map(selector.stored, row, bits)) for row in values]
         uniforms = Uniforms(loops.values, isa, loops.storage, loops.packer, roots)
         self.lowering = Lowering(loops.values, isa, loops.storage, loops.packer, uniforms, choices.align)
 

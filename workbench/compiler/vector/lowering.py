@@ -263,7 +263,7 @@ class Lowering:
 
     def _lane_by_lane(self, node: Node, operands: Sequence[Op], layout: Layout, block: Block, why: str) -> Registers:
         block.require_whole()
-        lane = axis("lane", len(block.live), block.live.start)
+        lane = axis("lane", len(block.live))
         tensors, args, leaves = [], [], {}
         for k, op in enumerate(operands):
             own = replace(layout, bits=op.bits)

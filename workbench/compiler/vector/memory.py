@@ -16,7 +16,7 @@ _LARGEST_STRIDE = 16
 
 
 class Row:
-    """The elements that one pattern can reach, as registers: each a window of memory, or every nth element of several."""
+    """The elements that one pattern can reach, as registers: windows of memory, or every nth element of them."""
 
     def __init__(
         self,

@@ -90,7 +90,7 @@ def pattern_of(node: Node, block: Block) -> Pattern | None:
         return None
     base, read = split
     if block.loop is None:
-        elements = read.elements(np.arange(block.live.start, block.live.stop) + block.offset)
+        elements = read.elements(np.array(block.live) + block.offset)
         return Pattern(base, 0, dict(zip(block.live, elements.tolist(), strict=True)))
     run, slope = read.regular(abs(block.step))
     slope = slope if block.step > 0 else -slope

@@ -1,4 +1,4 @@
-"""Puts each register value in the outermost loop that can hold it, and carries values from one iteration to the next."""
+"""Puts each register value in the outermost loop that can hold it, and carries values between iterations."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

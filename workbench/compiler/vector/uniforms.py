@@ -19,7 +19,7 @@ class Uniforms:
         self, values: Values, isa: InstructionSet, storage: Storage, packer: Packer, roots: Iterable[Node]
     ) -> None:
         self.values, self.isa, self.storage, self.packer = values, isa, storage, packer
-        self.read: dict[Address, set[int]] = defaultdict(set)  # The bytes that the tile reads, by what they are near.
+        self.read: dict[Address, set[int]] = defaultdict(set)  # The tile's bytes, by what they are near.
         for node in walk(roots):
             if node.op in ("read", "group") and is_uniform(node) and (word := self._word(node)):
                 near, offset, size = word
@@ -29,7 +29,12 @@ class Uniforms:
         """A place, an offset from it and a size, if `node` is just the bytes that lie there."""
         members = node.args if node.op == "group" else (node,)
         first = members[0]
-        if first.op != "read" or is_fixed(first) or indices.bordered_dims(first) or (first.args and first.args[0].roles):
+        if (
+            first.op != "read"
+            or is_fixed(first)
+            or indices.bordered_dims(first)
+            or (first.args and first.args[0].roles)
+        ):
             return None
         tensor, start = first.attr, indices.flatten(first.args, first.attr.shape)
         if node.op == "group" and (
