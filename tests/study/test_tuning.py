@@ -35,7 +35,7 @@ def test_a_winner_is_rebuilt_from_a_csv_alone_and_runs_on_any_layout_of_arrays(t
     best = wb.load(tuned.save(tmp_path / "log.csv")).best(target, path=path)
     assert best.code.object == tuned.best(target, path=path).code.object
     assert mnemonic in best.assembly and any(mnemonic in name for name in best.instructions)
-    assert "define" in best.llvm_ir and "for " in best.loop_nest and best.spills == best.row["spills"]
+    assert "define" in best.llvm_ir and mnemonic in best.loop_nest and best.spills == best.row["spills"]
     a, b = np.random.default_rng(0).integers(-128, 128, (2, 16, 16), np.int8)
     np.testing.assert_array_equal(best(a[::2], b=b.T), a[::2].astype(np.int32) @ b.T)
     with pytest.raises(wb.OperandError, match="'a' must be int8"):

@@ -53,6 +53,8 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--workload", help="which one, where the log has several: a kernel's name or its parameters")
     export.add_argument("--source", help="whose figures choose the winner, where the log has several devices")
     export.add_argument("--name", help="the C function's name (default: the kernel's)")
+    export.add_argument("--system", choices=("linux", "android"), help="default: linux")
+    export.add_argument("--shared", action="store_true", help="build a shared library")
 
     show = command("show", "Print a log's winners and failures.")
     show.add_argument("log", metavar="LOG")

@@ -1,6 +1,8 @@
 """Narrowing a frame of trials to what the user named, and turning one row into a variant."""
 
 import json
+from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +16,15 @@ from workbench.targets.cores import Target, find_target
 from workbench.trial.variant import Variant, find_path
 
 Which = Workload | str | None  # A workload; or its kernel's name, its parameters, "name(parameters)" or fingerprint.
+
+
+def several(given: Any, what: str) -> list[Any]:
+    """One thing, names with commas between them, or a collection, as a list."""
+    if isinstance(given, str):
+        given = [part for part in given.split(",") if part.strip()]
+    if not (listed := list(given) if isinstance(given, Iterable) else [given]):
+        raise WorkbenchError(f"Give at least one {what}.")
+    return listed
 
 
 def titles(trials: pd.DataFrame) -> pd.Series:

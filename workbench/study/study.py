@@ -4,7 +4,7 @@ import os
 import pathlib
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,8 @@ import pandas as pd
 
 from workbench.execution import foreign
 from workbench.execution.runners import Runner
+from workbench.export.library import export
+from workbench.export.report import Export
 from workbench.language.workload import Workload
 from workbench.log.files import save_log
 from workbench.log.frame import LiveFrame
@@ -21,7 +23,7 @@ from workbench.study import extras, ranking
 from workbench.study.machinery import Machinery
 from workbench.study.ranking import NoValidVariant
 from workbench.study.run import Run
-from workbench.study.selection import Which, of_target, of_workload, read_workload, variant_of
+from workbench.study.selection import Which, of_target, of_workload, read_workload, several, variant_of
 from workbench.study.summary import summary
 from workbench.targets.cores import Target, find_target
 from workbench.targets.paths import Path
@@ -126,20 +128,13 @@ class Study:
         if target is not None and path is not None:
             find_target(target).require(find_path(path))
         trials = self.trials(tuned_on or target, workload, source)
-        what = f"{trials['kernel'].iloc[0]} on {trials['target'].iloc[0]}"
-        if path is not None:
-            trials = trials[trials["path"] == find_path(path).name]
         core = find_target(target) if tuned_on and target else None
-        if core:
-            trials = trials[trials["path"].isin([own.name for own in core.vector_paths])]
-        ranked = ranking.ranked(trials)
-        if ranked.empty:
-            raise NoValidVariant(f"None valid among {len(trials)} trials of {what}.{ranking.reasons(trials)}")
-        winner = variant_of(ranked.iloc[0], self.log)
+        paths = [find_path(path)] if path is not None else core.vector_paths if core else ()
+        winner = variant_of(_ranked(trials, paths).iloc[0], self.log)
         if core:  # The other core's figures say nothing exact about this one.
             return Variant(winner.workload, core, winner.path, winner.schedule)
         if not winner.is_current:
-            warnings.warn(f"The figures for {what} are from another toolchain. Tune again to renew them.", stacklevel=2)
+            warnings.warn("These figures are from another toolchain. Tune again to renew them.", stacklevel=2)
         return winner
 
     def variant(self, trial: int | pd.Series, target: str | Target | None = None, workload: Which = None) -> Variant:
@@ -200,6 +195,30 @@ class Study:
         self._sources[variants[0].target.name] = comparison["source"].iloc[0]
         return comparison
 
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        target: str | Target | Iterable[str | Target] | None = None,
+        workload: Which = None,
+        *,
+        source: str | None = None,
+        **options: Any,
+    ) -> Export:
+        """Rebuilds the winners, verifies and costs them again, and writes a C library for each kernel.
+
+        Several targets of one architecture give one library that chooses at run time. Where a kernel has several
+        workloads, `workload` picks one. The options are `name`, `system`, `shared` and `runner`.
+        """
+        targets = [None] if target is None else several(target, "target")
+        trials = pd.concat([of_target(self._frame.current(), each) for each in targets])
+        variants = [
+            variant_of(row, self.log)
+            for which in ([workload] if workload or trials.empty else trials["kernel"].unique())
+            for each in targets
+            for _, row in _ranked(self.trials(each, which, source)).drop_duplicates("path").iterrows()
+        ]
+        return export(variants, out, **options)
+
     def save(self, file: str | os.PathLike[str]) -> pathlib.Path:
         """Writes the trials as .csv, .parquet, .jsonl or T4 (.json, .json.gz), or merges them into a SQLite log."""
         shown = set(self._frame.current()[["workload", "toolchain"]].itertuples(index=False, name=None))
@@ -216,3 +235,13 @@ class Study:
 
     def _with(self, runner: str | Runner | None) -> Machinery:
         return replace(self._machinery, runner=runner or self._machinery.runner, stop=threading.Event())
+
+
+def _ranked(trials: pd.DataFrame, paths: Sequence[Path] = ()) -> pd.DataFrame:
+    """One search's valid trials, on the given paths if any, the winner first."""
+    what = f"{trials['kernel'].iloc[0]} on {trials['target'].iloc[0]}"
+    if paths:
+        trials = trials[trials["path"].isin([path.name for path in paths])]
+    if (ranked := ranking.ranked(trials)).empty:
+        raise NoValidVariant(f"None valid among {len(trials)} trials of {what}.{ranking.reasons(trials)}")
+    return ranked

@@ -21,6 +21,7 @@ from workbench.study import ranking
 from workbench.study.machinery import Machinery
 from workbench.study.plan import STRATEGIES, Plan
 from workbench.study.run import Run
+from workbench.study.selection import several
 from workbench.study.study import Study
 from workbench.targets.cores import Target, find_target
 from workbench.targets.paths import Path
@@ -75,7 +76,7 @@ def tune(
         raise WorkbenchError(f"timeout must be a positive number of seconds, not {timeout!r}.")
     if trials is None and strategy != "exhaustive":
         trials = DEFAULT_TRIALS
-    cores = list(dict.fromkeys(map(find_target, _several(targets, "target"))))
+    cores = list(dict.fromkeys(map(find_target, several(targets, "target"))))
     machinery = Machinery(runner, _count("workers", workers, 1024), cluster, timeout)
     plan = Plan(
         workloads=_workloads(workload),
@@ -83,7 +84,7 @@ def tune(
         seed=seed,
         strategy=STRATEGIES[strategy],
         choices=choices or {},
-        paths=None if paths is None else [find_path(path) for path in _several(paths, "path")],
+        paths=None if paths is None else [find_path(path) for path in several(paths, "path")],
         baselines=baselines,
         progress=progress and not background,
         on_row=on_row,
@@ -126,16 +127,8 @@ def load(log: File, *more: File) -> Study:
     return Study(merged)
 
 
-def _several(given: Any, what: str) -> list[Any]:
-    if isinstance(given, str):
-        given = [part for part in given.split(",") if part.strip()]
-    if not (listed := list(given) if isinstance(given, Iterable) else [given]):
-        raise WorkbenchError(f"Give at least one {what}.")
-    return listed
-
-
 def _workloads(given: Any) -> list[Workload]:
-    workloads = _several(given, "workload")
+    workloads = several(given, "workload")
     for each in workloads:
         if isinstance(each, Kernel):
             raise WorkbenchError(f"{each.name} is a kernel. Call it to fix its sizes: wb.tune({each.name}(), ...).")

@@ -63,8 +63,7 @@ def attempt(request: Request) -> Result:
 @busy()
 def measure(code: Code, bench: Bench) -> Result:
     try:
-        verify(code, bench.runner)
-        return Result(OK, binary=digest(code), figures=_figures(code, bench))
+        return Result(OK, binary=digest(code), figures=_verified_figures(code, bench))
     except Exception as error:
         return replace(failure(error, "crash"), binary=digest(code))
 
@@ -98,12 +97,14 @@ def digest(code: Code) -> str:
     return "b" + hashlib.sha256(code.object).hexdigest()[:15]  # The letter keeps it text in a spreadsheet.
 
 
-def _figures(code: Code, bench: Bench) -> dict[str, Any]:
+def _verified_figures(code: Code, bench: Bench) -> dict[str, Any]:
     if bench.runner.unit:
+        verify(code, bench.runner)
         timed = timing.measure(code, bench.runner)
         figures = {bench.runner.unit: timed.value, "spread": timed.spread}
     else:
         modelled = cost(code)
+        verify(code, bench.runner)  # Afterwards, so that the traced run serves as one of its data sets.
         figures = {each.name: getattr(modelled, each.name) for each in fields(modelled) if each.name != "source"}
     scalars = {name: value for name, value in figures.items() if isinstance(value, int | float | str)}
     return scalars | {"fallbacks": len(code.fallbacks), "code_bytes": len(code.object)}
