@@ -1,10 +1,10 @@
-"""How long the cycle models take, in a process that has already costed one variant.
+"""The processor time that the cycle models take, with that of the programs that they start.
 
 python benchmarks/cost_speed.py [--targets hexagon-v66,cortex-a55,cortex-a76]
 """
 
 import argparse
-import time
+import os
 
 from workbench import kernels
 from workbench.compiler.build import build
@@ -22,9 +22,9 @@ WORKLOADS = (
 
 def seconds(code, repeats):
     def once():
-        start = time.perf_counter()
+        start = sum(os.times()[:4])
         cost(code)
-        return time.perf_counter() - start
+        return sum(os.times()[:4]) - start
 
     return min(once() for _ in range(repeats))
 
@@ -35,6 +35,6 @@ if __name__ == "__main__":
     print("| Workload | Target | Default schedule, s | STANDARD, s | REFERENCE, s |" + "\n" + "|---" * 5 + "|")
     for target in map(find_target, parser.parse_args().targets.split(",")):
         for workload in WORKLOADS:
-            runs = ((target.vector_paths[-1], 3), (Path.STANDARD, 1), (Path.REFERENCE, 1))
+            runs = ((target.vector_paths[-1], 3), (Path.STANDARD, 1), (Path.REFERENCE, 1))  # The best of so many.
             times = " | ".join(f"{seconds(build(workload, target, path), repeats):.2f}" for path, repeats in runs)
             print(f"| {workload} | {target.name} | {times} |", flush=True)
