@@ -3,8 +3,8 @@
 python benchmarks/execution.py [overheads] [call] [repeatability]
 """
 
+import resource
 import sys
-import time
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,7 +19,7 @@ from workbench.execution.calling import as_function
 from workbench.execution.harness.program import link
 from workbench.execution.samples import samples, typical_operands
 from workbench.execution.timing import compare
-from workbench.execution.trace import trace
+from workbench.execution.trace import executable_of, trace
 from workbench.execution.verification import verify
 from workbench.targets.cores import find_target, host
 
@@ -28,25 +28,30 @@ RUNS = 10
 
 
 def milliseconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    """Processor time, with that of child processes, which other load changes less than it does the clock's."""
+
+    def used() -> float:
+        return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+    before = used()
     action()
-    return (time.perf_counter() - started) * 1e3
+    return (used() - before) * 1e3
 
 
 def overheads() -> None:
     """Each default schedule at full size. The oracle runs once for a workload; the rest, once for a trial."""
-    print(f"{'ms':28}{'oracle':>8}{'link and trace':>16}{'verify':>8}")
+    print(f"{'Processor ms':28}{'oracle':>8}{'link':>8}{'trace':>8}{'verify':>8}")
     for name in WORKLOADS:
         workload = getattr(kernels, name)()
         oracle = milliseconds(partial(samples, workload))
         for target in map(find_target, ("hexagon-v66", "cortex-a76")):
-            code = build(workload, target, target.paths[-1])
-            checks, traces = [], []
+            code, readings = build(workload, target, target.paths[-1]), []
             for _ in range(5):
                 link.cache_clear()
-                traces.append(milliseconds(partial(trace, code)))
-                checks.append(milliseconds(partial(verify, code)))
-            figures = f"{oracle:8.0f}{median(traces):16.0f}{median(checks):8.0f}"
+                linking = milliseconds(partial(executable_of, code))
+                tracing = milliseconds(partial(trace, code)) if target.hvx_bytes else 0  # Arm's model records its own.
+                readings.append((oracle, linking, tracing, milliseconds(partial(verify, code))))
+            figures = "".join(f"{median(column):8.0f}" for column in zip(*readings, strict=True))
             print(f"{name:14}{target.name:14}{figures}")
 
 
@@ -54,8 +59,8 @@ def call() -> None:
     """Whole calls from Python of kernels too small to take any time of their own."""
     for workload in (kernels.gaussian5x5(h=2, w=2), kernels.dense(m=1, n=4, k=4)):
         function = as_function(build(workload, host(), wb.Path.STANDARD))
-        seconds = min(timeit.repeat(partial(function, *typical_operands(workload).values()), number=2000, repeat=7))
-        print(f"{workload.name}: {seconds / 2000 * 1e6:.1f} µs a call")
+        seconds = min(timeit.repeat(partial(function, *typical_operands(workload).values()), number=100, repeat=200))
+        print(f"{workload.name}: {seconds / 100 * 1e6:.1f} µs a call")
 
 
 def repeatability() -> None:
