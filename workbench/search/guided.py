@@ -1,29 +1,28 @@
 """The default strategy: start from good guesses, then vary the best trials in the ways that a learned model favours."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from itertools import cycle, islice
-from math import log
+from math import inf, log
 
 import numpy as np
 
 from workbench.compiler.code import Estimate
 from workbench.compiler.schedule import Schedule
 from workbench.log.row import Row
-from workbench.search.model import Encoder, Regression
-from workbench.search.shortlist import Candidate, Point, Shortlist, signals
+from workbench.search.model import CostModel, Encoder
+from workbench.search.shortlist import Candidate, Point, Shortlist, log_bound
 from workbench.search.strategy import RandomSearch, Setting
 from workbench.targets.paths import Path
 
 _WARM_STARTS = 2
-_VARIATIONS = 96  # Scored by the model for each trial.
-_SHORTLIST = 4  # Of those, estimated by the compiler.
-_PARENTS = 5
-_MEMORY = 128  # Observations that a model is fitted to.
-_OPTIMISM = 0.7  # Standard deviations by which an unknown schedule is given the benefit of the doubt.
+_PARENTS = 4
+_VARIATIONS = 128  # Scored by the model for each trial.
+_SHORTLIST = 3  # Of those, estimated at most. An estimate takes half as long as a whole trial.
+_SLACK = 0.12  # How far a candidate's log bound may lie above its path's best trial's.
+_MEMORY = 160  # Observations that the model is fitted to.
 _OTHER_PATHS = 6  # One trial in this many goes to a path that is behind.
 _TIE_BREAK = 0.15  # The weight of the core's own work, which settles a tie between kernels that wait for memory.
-_SIGNAL_WEIGHTS, _SIGNAL_DOUBT = (0.8, 0.1), (0.3, 0.1)
+_FAILURE = 1.0  # The log cost, above the best, that a failure or a refusal is taken to have.
 
 
 def log_cost(row: Row) -> float:
@@ -36,89 +35,93 @@ def log_cost(row: Row) -> float:
 class Guided(RandomSearch):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self._encode = Encoder(self.regions)
-        self._rows: dict[Point, Row] = {}
-        self._estimates: dict[Point, Estimate] = {}
-        self._parents: dict[int, Point] = {}  # By trial, so that a duplicate does not count twice.
+        self._encoder = Encoder(self.regions)
+        self._seeds = {
+            path: self.in_turn({path: map(region.nearest, region.space.seeds)}, "seed")
+            for path, region in self.regions.items()
+        }
+        self._costs: dict[Point, float] = {}  # Infinite for what failed.
+        self._bounds: dict[Point, float] = {}
+        self._expected: dict[Point, float] = {}  # The model's own guesses for the trials under way.
+        self._trials: dict[int, Point] = {}  # The valid ones, each once however many duplicates it has.
+        self._passed_over: list[Candidate] = []  # The last resort, when the rest of a small space is used up.
         self._turns = cycle(range(_OTHER_PATHS))
 
     def starts(self) -> Iterator[Candidate]:
         yield from super().starts()
-        relatives = ((Path[row.path], row) for row in self.setting.relatives if row.path in Path.__members__)
-        for path, row in islice(((path, row) for path, row in relatives if path in self.regions), _WARM_STARTS):
+        paths = {path.name: path for path in self.regions}
+        for row in islice((row for row in self.setting.relatives if row.path in paths), _WARM_STARTS):
+            path = paths[row.path]
             yield Candidate(Point(path, self.regions[path].nearest(Schedule.from_json(row.schedule))), "warm start")
-        yield from self.in_turn({path: map(own.nearest, own.space.seeds) for path, own in self.regions.items()}, "seed")
 
     def tell(self, point: Point, row: Row | None) -> None:
         super().tell(point, row)
-        if row and point.path in self.regions:
-            self._rows[point] = row
-            if row.ok and point.schedule in self.regions[point.path]:
-                self._parents.setdefault(row.trial, point)
+        if point.path in self.regions:
+            self._costs[point] = log_cost(row) if row and row.ok else inf
+            if row and row.ok and point.schedule in self.regions[point.path]:
+                self._trials.setdefault(row.trial, point)
 
-    def estimated(self, point: Point, estimate: Estimate) -> None:
-        super().estimated(point, estimate)
-        self._estimates[point] = estimate
+    def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
+        super().screened(shortlist, estimates)
+        self._passed_over += shortlist.candidates
+        self._expected.pop(shortlist.candidates[0].point, None)
+        self._bounds |= {point: log_bound(estimate) for point, estimate in estimates.items()}
 
     def propose(self) -> Shortlist | None:
-        ranked = sorted(self._parents.values(), key=lambda point: log_cost(self._rows[point]))
-        if not self.told:
-            return None  # The starts are still out, and a blind guess would waste a trial.
-        candidates = self._variations(self._path(ranked), ranked) if ranked else []
-        if candidates:
-            return self._shortlist(candidates)
-        return super().propose() or self.first_untaken(Candidate(point, "random") for point in self._estimates)
+        ranked = sorted(self._trials, key=lambda trial: self._costs[self._trials[trial]])
+        paths = list(dict.fromkeys([*(self._trials[trial].path for trial in ranked), *self.regions]))
+        if not paths:
+            return None
+        path = self.rng.choice(paths[1:]) if next(self._turns) == _OTHER_PATHS - 1 and paths[1:] else paths[0]
+        guess = self.first_untaken(self._transplant(ranked[:1], path)) or self.first_untaken(self._seeds[path])
+        if guess or not self.told:  # Until the first result is in, a blind guess would waste a trial.
+            return guess
+        return self._vary(path, ranked) or super().propose() or self.first_untaken(iter(self._passed_over))
 
-    def _path(self, ranked: list[Point]) -> Path:
-        paths = list(dict.fromkeys(point.path for point in ranked))
-        return self.rng.choice(paths[1:]) if next(self._turns) == _OTHER_PATHS - 1 and paths[1:] else paths[0]
+    def _transplant(self, trials: list[int], path: Path) -> Iterator[Candidate]:
+        """What works on one path is a good guess for another."""
+        for trial in trials:
+            yield Candidate(Point(path, self.regions[path].nearest(self._trials[trial].schedule)), "search", trial)
 
-    def _variations(self, path: Path, ranked: list[Point]) -> list[Candidate]:
-        region, rng = self.regions[path], self.rng
-        parents = [point for point in ranked if point.path == path][:_PARENTS]
-        found: dict[Point, Candidate] = {}
-        for parent in rng.choices(parents, [1 / (1 + rank) for rank in range(len(parents))], k=_VARIATIONS):
-            schedule, changes = parent.schedule, rng.choice((1, 1, 2, 2, 3))
-            if rng.random() < 0.2:
-                mate = region.nearest(rng.choice(ranked[: 2 * _PARENTS]).schedule)
+    def _vary(self, path: Path, ranked: list[int]) -> Shortlist | None:
+        parents = [trial for trial in ranked if self._trials[trial].path == path][:_PARENTS]
+        if not parents:
+            return None
+        best = self._trials[parents[0]]
+        ceiling = self._bounds.get(best, inf) + _SLACK
+        candidates = [
+            Candidate(point, "search", parent)
+            for point, parent in self._variations(path, parents).items()
+            if point not in self.taken and self._bounds.get(point, 0) <= ceiling
+        ]
+        if not candidates:
+            return None
+        model = CostModel(self._encoder, self._observations(best))
+        expected, hoped = model.predict([candidate.point for candidate in candidates])
+        order = np.argsort(hoped, kind="stable")[:_SHORTLIST]
+        self._expected[candidates[order[0]].point] = expected[order[0]]
+        return Shortlist(tuple(candidates[at] for at in order), ceiling)
+
+    def _variations(self, path: Path, parents: list[int]) -> dict[Point, int]:
+        """Mostly small changes to one parent; sometimes a mix of two."""
+        region, rng, found = self.regions[path], self.rng, dict[Point, int]()
+        for parent in rng.choices(parents, [0.4**rank for rank in range(len(parents))], k=_VARIATIONS):
+            schedule, changes = self._trials[parent].schedule, rng.choice((1, 1, 2, 2, 3))
+            if rng.random() < 0.25:
+                mate = self._trials[rng.choice(parents)].schedule
                 schedule = Schedule({name: rng.choice((value, mate[name])) for name, value in schedule.items()})
                 changes -= 1
-            point = Point(path, region.mutate(schedule, changes, rng))
-            if point not in self.taken and point not in found:
-                found[point] = Candidate(point, "search", self._rows[parent].trial, estimate=self._estimates.get(point))
-        return list(found.values())
+            found.setdefault(Point(path, region.mutate(schedule, changes, rng)), parent)
+        return found
 
-    def _shortlist(self, candidates: list[Candidate]) -> Shortlist:
-        vectors = self._encode([candidate.point for candidate in candidates])
-        model = self._cost_model()
-        mean, deviation = model.effect(vectors)
-        outlook = mean - _OPTIMISM * deviation
-        weights = np.maximum(model.weights, 0)
-        guessed = self._guess_signals(vectors, weights)
-        expected = [
-            weights @ signals(c.estimate) if c.estimate else g for c, g in zip(candidates, guessed, strict=True)
-        ]
-        best = np.argsort(outlook + expected, kind="stable")[:_SHORTLIST]
-        return Shortlist(tuple(replace(candidates[at], outlook=outlook[at]) for at in best), tuple(weights))
+    def _observations(self, best: Point) -> dict[Point, float]:
+        """Log costs: measured, scaled from the bound for what was pruned, and guessed for what is under way.
 
-    def _cost_model(self) -> Regression:
-        worst = max(log_cost(row) for row in self._rows.values() if row.ok)
-        costs = {point: log_cost(row) if row.ok else worst + 0.1 for point, row in self._rows.items()}
-        points = list(costs)
-        if len(points) > _MEMORY:
-            points = list(
-                dict.fromkeys(sorted(points, key=costs.__getitem__)[: _MEMORY // 2] + points[-_MEMORY // 2 :])
-            )
-        typical = np.mean([signals(bound) for bound in self._estimates.values()] or [(0, 0)], 0)
-        inputs = np.array([signals(self._estimates[p]) if p in self._estimates else typical for p in points])
-        observed = np.array([costs[point] for point in points])
-        return Regression(self._encode(points), observed, inputs, _SIGNAL_WEIGHTS, _SIGNAL_DOUBT)
-
-    def _guess_signals(self, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Stands in for the compiler's estimates, which take too long to make for every variation."""
-        points = list(self._estimates)[-_MEMORY:]
-        if not points:
-            return np.zeros(len(vectors))
-        observed = np.array([signals(self._estimates[point]) for point in points]) @ weights
-        mean, deviation = Regression(self._encode(points), observed, np.empty((len(points), 0))).effect(vectors)
-        return mean - deviation
+        The guesses make the model sure of those points, so that it does not propose their neighbours too.
+        """
+        least = self._costs[best]
+        shift = least - self._bounds[best] if best in self._bounds else None
+        costs = {} if shift is None else {point: max(least, bound + shift) for point, bound in self._bounds.items()}
+        costs |= {point: least + _FAILURE if cost == inf else cost for point, cost in self._costs.items()}
+        kept = sorted(costs, key=costs.__getitem__)[: _MEMORY // 2] + list(self._costs)[-_MEMORY // 2 :]
+        return self._expected | {point: costs[point] for point in (kept if len(costs) > _MEMORY else costs)}

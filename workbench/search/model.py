@@ -11,10 +11,14 @@ from workbench.targets.paths import Path
 
 # Prior variances, in squared log cost.
 _LEVEL = 1.0  # The overall level.
-_ADDITIVE = 0.01  # The effect of one choice, whatever the others are.
-_LOCAL = 0.02  # Effects of choices together.
-_NOISE = 0.0004
+_ADDITIVE = 0.008  # The effect of one choice, whatever the others are.
+_LOCAL = 0.012  # Effects of choices together.
+_NOISE = 0.0001
+
 _REACH = 3.0  # Changed choices over which the joint effects fade.
+_DEPARTURE = 0.06  # What a change from the default is expected to cost until it has been tried.
+_OPTIMISM = 1.0  # Standard deviations by which an unknown schedule is given the benefit of the doubt.
+_SCALE = 0.25  # Log costs this far above the best are compressed.
 
 
 class Encoder:
@@ -27,9 +31,12 @@ class Encoder:
             for name, own in region.choices.items():
                 values.setdefault(name, {}).update(dict.fromkeys(own))
         self._codes = {name: _codes(list(own)) for name, own in values.items() if len(own) > 1}
+        self._defaults = {path: self._vector(Point(path, region.nearest({}))) for path, region in regions.items()}
 
-    def __call__(self, points: Sequence[Point]) -> np.ndarray:
-        return np.array([self._vector(point) for point in points])
+    def __call__(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
+        """The vectors, and what each is expected to cost above its path's default before anything is known."""
+        vectors = np.array([self._vector(point) for point in points])
+        return vectors, _DEPARTURE * np.square(vectors - [self._defaults[point.path] for point in points]).sum(1)
 
     def _vector(self, point: Point) -> np.ndarray:
         parts = (codes.get(point.schedule.get(name), codes[None]) for name, codes in self._codes.items())
@@ -45,34 +52,28 @@ def _codes(values: list[Value | None]) -> dict[Value | None, np.ndarray]:
     return dict(zip(values, table, strict=True)) | {None: np.zeros(table.shape[1])}
 
 
-class Regression:
-    """Fits `observed = effect(vectors) + signals @ weights`, where `prior` is what the weights are thought to be."""
+class CostModel:
+    """Predicts log costs from observed ones."""
 
-    def __init__(
-        self,
-        vectors: np.ndarray,
-        observed: np.ndarray,
-        signals: np.ndarray,
-        prior: Sequence[float] = (),
-        doubt: Sequence[float] = (),
-    ) -> None:
-        self._vectors = vectors
-        centred = signals - signals.mean(0)
-        scaled = centred * np.square(doubt)
-        residual = observed - signals @ prior
-        covariance = _covariance(vectors, vectors) + scaled @ centred.T + _NOISE * np.eye(len(vectors))
-        self._inverse = np.linalg.inv(covariance)
-        self._dual = self._inverse @ (residual - residual.mean())
-        learned = scaled.T @ self._dual
-        self.weights = prior + learned
-        self._level = residual.mean() - signals.mean(0) @ learned
+    def __init__(self, encoder: Encoder, observed: Mapping[Point, float]) -> None:
+        self._encoder = encoder
+        self._vectors, prior = encoder(list(observed))
+        costs = np.array(list(observed.values()))
+        self._least = costs.min()
+        # How much worse a bad schedule is says little about the good ones, and would drown their differences.
+        residual = _SCALE * np.log1p((costs - self._least) / _SCALE) - prior
+        self._level = residual.mean()
+        self._inverse = np.linalg.inv(_covariance(self._vectors, self._vectors) + _NOISE * np.eye(len(costs)))
+        self._dual = self._inverse @ (residual - self._level)
 
-    def effect(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and standard deviation of each vector's effect."""
+    def predict(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's expected log cost, and the least that it may well have."""
+        vectors, prior = self._encoder(points)
         cross = _covariance(vectors, self._vectors)
-        own = _LEVEL + _LOCAL + _ADDITIVE * np.square(vectors).sum(1)
-        variance = own - ((cross @ self._inverse) * cross).sum(1)
-        return self._level + cross @ self._dual, np.sqrt(np.maximum(variance, 0))
+        mean = self._level + prior + cross @ self._dual
+        variance = _LEVEL + _LOCAL + _ADDITIVE * np.square(vectors).sum(1) - ((cross @ self._inverse) * cross).sum(1)
+        hoped = mean - _OPTIMISM * np.sqrt(np.maximum(variance, 0))
+        return self._least + _SCALE * np.expm1(mean / _SCALE), self._least + _SCALE * np.expm1(hoped / _SCALE)
 
 
 def _covariance(left: np.ndarray, right: np.ndarray) -> np.ndarray:

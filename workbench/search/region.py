@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import log1p, prod
+from math import log1p, log2, prod
 from numbers import Integral
 from random import Random
 from typing import Any
@@ -56,8 +56,9 @@ class Region:
         )
 
     def mutate(self, schedule: Schedule, changes: int, rng: Random) -> Schedule:
-        free = [name for name, values in self.choices.items() if len(values) > 1]
-        names = rng.sample(free, min(changes, len(free)))
+        """`schedule` with up to that many changes. A choice with many values is changed more often."""
+        weights = [log2(len(values)) for values in self.choices.values()]
+        names = rng.choices(list(self.choices), weights, k=changes) if any(weights) else []
         return schedule.replace(**{name: self._other(name, schedule[name], rng) for name in names})
 
     def _other(self, name: str, value: Value, rng: Random) -> Value:

@@ -1,14 +1,15 @@
-"""A few candidates for one trial. A worker estimates them all, and compiles only the most promising."""
+"""A few candidates for one trial. A worker estimates them in turn, and compiles the first that is not hopeless."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import log, log1p
-from operator import mul
+from math import inf, log, log1p
 from typing import NamedTuple
 
 from workbench.compiler.code import Estimate
 from workbench.compiler.schedule import Schedule
 from workbench.targets.paths import Path
+
+_SPILLS = 0.08  # The weight of the registers that a loop lacks, against its resource bound.
 
 
 class Point(NamedTuple):
@@ -21,24 +22,22 @@ class Candidate:
     point: Point
     origin: str
     parent: int | None = None
-    outlook: float = 0.0  # The part of its predicted log cost that does not depend on its estimate.
-    estimate: Estimate | None = None  # Where an earlier shortlist has worked it out.
 
 
-def signals(bound: Estimate) -> tuple[float, float]:
-    """What a cost model reads from an estimate: the resource bound, and how badly the loop will spill."""
-    return log(max(bound.cycles, 1)), log1p(max(-bound.spare_registers, 0))
+def log_bound(estimate: Estimate) -> float:
+    """An estimate as one number, on the scale of log cost."""
+    return log(max(estimate.cycles, 1)) + _SPILLS * log1p(max(-estimate.spare_registers, 0))
 
 
 @dataclass(frozen=True)
 class Shortlist:
-    candidates: tuple[Candidate, ...]
-    weights: tuple[float, ...] = (1.0, 0.0)  # Of each signal in the predicted log cost.
+    candidates: tuple[Candidate, ...]  # On one path, the most promising first.
+    ceiling: float = inf  # A candidate whose `log_bound` is above this is pruned.
+
+    def accepts(self, estimate: Estimate) -> bool:
+        return log_bound(estimate) <= self.ceiling
 
     def pick(self, estimates: Mapping[Point, Estimate]) -> Candidate | None:
-        """The most promising of the candidates that have an estimate."""
-
-        def predicted(candidate: Candidate) -> float:
-            return candidate.outlook + sum(map(mul, self.weights, signals(estimates[candidate.point])))
-
-        return min((each for each in self.candidates if each.point in estimates), key=predicted, default=None)
+        """The candidate with the least bound, even if all were pruned: the budget of trials must still be met."""
+        estimated = (each for each in self.candidates if each.point in estimates)
+        return min(estimated, key=lambda each: log_bound(estimates[each.point]), default=None)

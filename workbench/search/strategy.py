@@ -42,10 +42,9 @@ class Strategy(ABC):
         self.taken.add(point)
         self.told.add(point)
 
-    def estimated(self, point: Point, estimate: Estimate) -> None:
-        """`point` has this estimate. Unless it is told as well, it was passed over and may be proposed again."""
-        if point not in self.told:
-            self.taken.discard(point)
+    def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
+        """`shortlist` is back. Those of its candidates that are not told were passed over, and are free again."""
+        self.taken -= {candidate.point for candidate in shortlist.candidates} - self.told
 
     def starts(self) -> Iterator[Candidate]:
         return (Candidate(Point(path, region.nearest({})), "default") for path, region in self.regions.items())

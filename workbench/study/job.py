@@ -40,7 +40,7 @@ class Job:
         """Picks a candidate, and says whether it is worth compiling. One that breaks the compiler is the outcome."""
         for candidate in self.shortlist.candidates:
             try:
-                outcome.estimates[candidate.point] = candidate.estimate or worker.call(
+                outcome.estimates[candidate.point] = worker.call(
                     estimate, self.workload, self.bench.target, *candidate.point, timeout=timeout
                 )
             except Exception as error:
@@ -48,6 +48,9 @@ class Job:
                 if outcome.result.status != REFUSED:
                     return False
                 outcome.refused.append(candidate.point)
+            else:
+                if self.shortlist.accepts(outcome.estimates[candidate.point]):
+                    break
         picked = self.shortlist.pick(outcome.estimates)
         outcome.candidate = picked or outcome.candidate
         return picked is not None

@@ -47,8 +47,9 @@ class Search:
     def tell(self, job: Job, outcome: Outcome) -> None:
         self._in_flight -= 1
         candidate, result = outcome.candidate, outcome.result
-        for point, estimate in outcome.estimates.items():
-            self._strategy.estimated(point, estimate)
+        self._strategy.screened(job.shortlist, outcome.estimates)
+        for point in outcome.refused:
+            self._strategy.tell(point, None)
         self._catch_up()
         twin = self._by_binary[candidate.point.path].get(result.binary)
         if twin or result.status in (REFUSED, DUPLICATE):
