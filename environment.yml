@@ -15,6 +15,7 @@ dependencies:
   - orjson>=3.10
   - pandas>=2.2
   - pyelftools>=0.31
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - ipywidgets>=8.1
   - jupyterlab>=4.2

@@ -16,10 +16,10 @@ from workbench.targets.paths import Path
 
 _WARM_STARTS = 2
 _PARENTS = 4
-_VARIATIONS = 128  # Scored by the model for each trial.
+_VARIATIONS = 96  # Scored by the model for each trial.
 _SHORTLIST = 3  # Of those, estimated at most. An estimate takes half as long as a whole trial.
 _SLACK = 0.12  # How far a candidate's log bound may lie above its path's best trial's.
-_MEMORY = 160  # Observations that the model is fitted to.
+_MEMORY = 128  # Observations that the model is fitted to.
 _OTHER_PATHS = 6  # One trial in this many goes to a path that is behind.
 _TIE_BREAK = 0.15  # The weight of the core's own work, which settles a tie between kernels that wait for memory.
 _FAILURE = 1.0  # The log cost, above the best, that a failure or a refusal is taken to have.

@@ -1,8 +1,10 @@
 """The learned cost model: a Gaussian process over schedules, which needs only a handful of trials to be useful."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from workbench.compiler.schedule import Value
 from workbench.search.region import Region, is_number
@@ -18,7 +20,12 @@ _NOISE = 0.0001
 _REACH = 3.0  # Changed choices over which the joint effects fade.
 _DEPARTURE = 0.06  # What a change from the default is expected to cost until it has been tried.
 _OPTIMISM = 1.0  # Standard deviations by which an unknown schedule is given the benefit of the doubt.
+_REMEMBERED = 1024  # Vectors of points.
 _SCALE = 0.25  # Log costs this far above the best are compressed.
+
+
+# On matrices this small, more threads only spin, on the cores that the workers need.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class Encoder:
@@ -31,6 +38,7 @@ class Encoder:
             for name, own in region.choices.items():
                 values.setdefault(name, {}).update(dict.fromkeys(own))
         self._codes = {name: _codes(list(own)) for name, own in values.items() if len(own) > 1}
+        self._vector = lru_cache(_REMEMBERED)(self._encode)
         self._defaults = {path: self._vector(Point(path, region.nearest({}))) for path, region in regions.items()}
 
     def __call__(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +46,7 @@ class Encoder:
         vectors = np.array([self._vector(point) for point in points])
         return vectors, _DEPARTURE * np.square(vectors - [self._defaults[point.path] for point in points]).sum(1)
 
-    def _vector(self, point: Point) -> np.ndarray:
+    def _encode(self, point: Point) -> np.ndarray:
         parts = (codes.get(point.schedule.get(name), codes[None]) for name, codes in self._codes.items())
         return np.concatenate([self._paths[point.path], *parts])
 
@@ -55,6 +63,7 @@ def _codes(values: list[Value | None]) -> dict[Value | None, np.ndarray]:
 class CostModel:
     """Predicts log costs from observed ones."""
 
+    @_one_thread
     def __init__(self, encoder: Encoder, observed: Mapping[Point, float]) -> None:
         self._encoder = encoder
         self._vectors, prior = encoder(list(observed))
@@ -66,6 +75,7 @@ class CostModel:
         self._inverse = np.linalg.inv(_covariance(self._vectors, self._vectors) + _NOISE * np.eye(len(costs)))
         self._dual = self._inverse @ (residual - self._level)
 
+    @_one_thread
     def predict(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
         """Each point's expected log cost, and the least that it may well have."""
         vectors, prior = self._encoder(points)

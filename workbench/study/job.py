@@ -1,6 +1,7 @@
 """The work that a pool is given for one trial."""
 
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 
 from workbench.compiler.build import estimate
 from workbench.compiler.code import Code, Estimate
@@ -29,11 +30,11 @@ class Job:
     code: Code | None = None
 
     def run(self, worker: Worker, timeout: float) -> Outcome:
-        outcome = Outcome(self.shortlist.candidates[0], Result(REFUSED))
-        if self.screened and not self._screen(outcome, worker, timeout):
-            return outcome
-        request = Request(self.workload, self.bench, *outcome.candidate.point, self.known, self.code)
-        outcome.result = in_worker(worker, attempt, request, timeout=timeout)
+        started, outcome = time.monotonic(), Outcome(self.shortlist.candidates[0], Result(REFUSED))
+        if not self.screened or self._screen(outcome, worker, timeout):
+            request = Request(self.workload, self.bench, *outcome.candidate.point, self.known, self.code)
+            outcome.result = in_worker(worker, attempt, request, timeout=timeout)
+        outcome.result = replace(outcome.result, duration=time.monotonic() - started)
         return outcome
 
     def _screen(self, outcome: Outcome, worker: Worker, timeout: float) -> bool:
