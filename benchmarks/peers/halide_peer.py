@@ -41,8 +41,8 @@ def contenders(case, target, options):
 def _scheduled(case, target, padded, knobs, sweep):
     key = f"{case.name}, {target.name}" + ", pre-padded" * padded
     known = json.loads(BEST_KNOWN.read_text())
-    choice = known.get(key)
-    if sweep or choice is None:
+    choice = {knob: values[0] for knob, values in knobs.items()} | known.get(key, {})
+    if sweep or key not in known:
         choice = _descend(knobs, choice, partial(_figure, case.workload, target, padded))
     figure = _figure(case.workload, target, padded, choice)
     if sweep:
@@ -54,8 +54,7 @@ def _scheduled(case, target, padded, knobs, sweep):
 
 def _descend(knobs, start, figure):
     """Turns one knob at a time, until no turn helps."""
-    best = {knob: values[0] for knob, values in knobs.items()} | (start or {})
-    least, before, tried = inf, None, []
+    best, least, before, tried = start, inf, None, []
     while best != before:
         before = best
         for turn in [{}, *({knob: value} for knob, values in knobs.items() for value in values)]:
@@ -94,7 +93,7 @@ def _design(workload, target, padded, choice, scheduled, operands):
 
 
 def _compile(design, workload, target):
-    signal.alarm(_COMPILE_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, _COMPILE_SECONDS)  # Processor time, so that a busy machine changes nothing.
     try:
         return compile_design(*design(typical_operands(workload)), target)
     except hl.HalideError as error:

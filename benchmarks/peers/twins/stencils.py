@@ -1,6 +1,7 @@
 """Neighbourhood filters. Separable ones are written in two passes, and `first` chooses which runs first."""
 
 from functools import reduce
+from operator import add
 
 import halide as hl
 
@@ -8,6 +9,7 @@ from .design import func, twin, x, y
 from .tiling import BORDERED, STAGED, TILES, tile
 
 SEPARABLE = {"first": ("across", "down"), **STAGED, **BORDERED}
+SPELLED = {"paired": (False, True)}
 
 
 def line(source, direction, reach=1):
@@ -22,33 +24,42 @@ def two_passes(design, source, first, second, reach=1):
     return stage, second(line(stage, order[1], reach))
 
 
-def weighted(*taps):
-    return lambda values: reduce(lambda a, b: a + b, (tap * hl.u16(v) for tap, v in zip(taps, values, strict=True)))
+def weighted(design, *taps):
+    """A symmetric filter in 16 bits. Which multiplies Halide finds depends on how it is spelled."""
+
+    def in_order(values):
+        return reduce(add, (tap * hl.u16(value) for tap, value in zip(taps, values, strict=True)))
+
+    def paired(values):
+        middle = len(taps) // 2
+        pairs = (taps[n] * (hl.u16(values[n]) + hl.u16(values[-1 - n])) for n in range(middle))
+        return reduce(add, pairs) + taps[middle] * hl.u16(values[middle])
+
+    return paired if design.choice["paired"] else in_order
 
 
-smooth = weighted(1, 2, 1)
-
-
-def gradient(source):
+def gradient(design, source):
+    smooth = weighted(design, 1, 2, 1)
     across, down = (func(smooth(line(source, direction))) for direction in ("across", "down"))
     return [across, down], hl.absd(across[x, y - 1], across[x, y + 1]) + hl.absd(down[x - 1, y], down[x + 1, y])
 
 
 def blur3x3(design, source):
+    smooth = weighted(design, 1, 2, 1)
     stage, total = two_passes(design, source, smooth, smooth)
     return stage, hl.u8_sat(hl.rounding_shift_right(hl.i16(total), 4))
 
 
-@twin(**SEPARABLE)
+@twin(**SPELLED, **SEPARABLE)
 def gaussian5x5(design):
-    binomial = weighted(1, 4, 6, 4, 1)
+    binomial = weighted(design, 1, 4, 6, 4, 1)
     stage, total = two_passes(design, design.image("img"), binomial, binomial, reach=2)
     return tile(design, func(hl.u8(total >> 8)), [stage])
 
 
-@twin(staged=("across", "down", "both"), **STAGED, **BORDERED)
+@twin(**SPELLED, staged=("across", "down", "both"), **STAGED, **BORDERED)
 def sobel3x3(design):
-    (across, down), strength = gradient(design.image("img"))
+    (across, down), strength = gradient(design, design.image("img"))
     stages = {"across": [across], "down": [down], "both": [across, down]}[design.choice["staged"]]
     return tile(design, func(hl.u8_sat(hl.i16(strength))), stages)
 
@@ -78,18 +89,22 @@ def median3x3(design):
     return tile(design, func(middle(highest_low, middle_mid, lowest_high)), [low, mid, high])
 
 
-@twin(first=("across", "down"), staging=("lines",), rows=(4, 1, 2, 8), vectors=(1, 2), down=(False,), **BORDERED)
+@twin(fused=(False, True), **SPELLED, **SEPARABLE | {"copy": (False,)})
 def edge_map(design):
-    """The blurred image has a border of its own, which no padding of the input can supply."""
+    """The blurred image is kept whole, or as lines. It has a border that no padding of the input can supply."""
     h, w = design.operands["img"].shape
-    blurred = func(blur3x3(design, design.image("img"))[1])
-    bordered = hl.BoundaryConditions.repeat_edge(blurred, [(0, w), (0, h)])
-    strength = gradient(bordered)[1]
+    stage, blur = blur3x3(design, design.image("img"))
+    blurred = func(blur)
+    (across, _), strength = gradient(design, hl.BoundaryConditions.repeat_edge(blurred, [(0, w), (0, h)]))
     out = func(hl.select(strength > design.workload.params["threshold"], hl.u8(255), hl.u8(0)))
-    return tile(design, out, [blurred, bordered])
+    if design.choice["fused"]:
+        return tile(design, out, [blurred])
+    if design.scheduled:
+        tile(design, blurred.compute_root().bound(x, 0, w).bound(y, 0, h), [stage])
+    return tile(design, out, [across])
 
 
-@twin(**SEPARABLE)
+@twin(**SPELLED, **SEPARABLE)
 def unsharp_mask(design):
     img = design.image("img")
     stage, blur = blur3x3(design, img)
@@ -98,8 +113,8 @@ def unsharp_mask(design):
     return tile(design, func(hl.select(hl.absd(img[x, y], blur) > 4, sharp, img[x, y])), [stage])
 
 
-@twin(**SEPARABLE)
+@twin(**SPELLED, **SEPARABLE)
 def adaptive_threshold(design):
-    img, box = design.image("img"), weighted(1, 1, 1, 1, 1)
+    img, box = design.image("img"), weighted(design, 1, 1, 1, 1, 1)
     stage, total = two_passes(design, img, box, box, reach=2)
     return tile(design, func(hl.select(hl.u16(img[x, y]) + 5 > total / 25, hl.u8(255), hl.u8(0))), [stage])
