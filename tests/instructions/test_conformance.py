@@ -12,7 +12,7 @@ from workbench.compiler import llvm
 from workbench.compiler.build import EMITTERS
 from workbench.compiler.emit.scalars import Scalars
 from workbench.compiler.emit.text import Function, Module
-from workbench.compiler.vector.program import Body
+from workbench.compiler.ordering.program import Body
 from workbench.compiler.vector.values import Values
 from workbench.execution.calling import run_functions
 from workbench.instructions import meanings

@@ -7,7 +7,6 @@ from functools import lru_cache
 from workbench.compiler import llvm, report
 from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.baseline import build_baseline
-from workbench.compiler.choices import Choices
 from workbench.compiler.code import Code, Estimate
 from workbench.compiler.emit import interface
 from workbench.compiler.emit.hexagon import HexagonVectors
@@ -15,13 +14,15 @@ from workbench.compiler.emit.lookups import ArmVectors, X86Vectors
 from workbench.compiler.emit.scalars import Nest, Scalars
 from workbench.compiler.emit.text import Function, Module
 from workbench.compiler.emit.vectors import Vectors
+from workbench.compiler.ordering.cores import in_order_core
+from workbench.compiler.ordering.placement import Placement
+from workbench.compiler.ordering.prefetch import add_prefetches
+from workbench.compiler.ordering.program import Body
 from workbench.compiler.schedule import Schedule
 from workbench.compiler.space import checked_choices, require_support
 from workbench.compiler.storage import Storage
 from workbench.compiler.vector.loops import StageLoops
 from workbench.compiler.vector.packing import Packer
-from workbench.compiler.vector.prefetch import add_prefetches
-from workbench.compiler.vector.program import Body, Placement
 from workbench.compiler.vector.values import Values
 from workbench.instructions.sets import InstructionSet, instruction_set
 from workbench.language import limits
@@ -43,12 +44,9 @@ _FRAMES_FOR_EACH_OPERATION = 50
 class _Program:
     isa: InstructionSet
     storage: Storage
-    stages: list[tuple[Body, Choices]]
+    bodies: list[Body]
     packing: list[Nest]
-
-    @property
-    def bodies(self) -> list[Body]:
-        return [body for body, _ in self.stages]
+    keeps_order: bool  # Whether the instructions are scheduled already.
 
 
 def build(
@@ -110,29 +108,31 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
     isa = instruction_set(target, path)
     plan = Plan(workload, isa, checked_choices(workload, target, path, schedule))
     storage, values = Storage(workload, isa.vector_bytes if isa.aligned_memory else 1), Values()
-    packers = [Packer(values) for _ in plan.stages]
-    stages = []
-    for planned, packer in zip(plan.stages, packers, strict=True):
-        items = StageLoops(planned.stage, planned.choices, isa, values, storage, packer).build()
-        stages.append((Placement(values, planned.choices.carry).stage(items), planned.choices))
-    packing = [nest for packer in packers for nest in packer.lay_out(storage, min(isa.vector_bytes, 16))]
+    core = in_order_core(target, isa)
+    stages, packing = [], []
+    for planned in plan.stages:
+        choices, packer = planned.choices, Packer(values)
+        items = StageLoops(
+            planned.stage, choices, isa, values, storage, packer, bool(core and choices.pipeline)
+        ).build()
+        packing += packer.lay_out(storage, min(isa.vector_bytes, 16))
+        stages.append((Placement(values, isa, choices, core).stage(items), choices))
     sizes = {home.buffer: tensor.nbytes for tensor, home in storage.given.items() if tensor.role == "input"}
     for body, choices in stages:
         if isa.aligned_memory and choices.prefetch:
             add_prefetches(body, values, sizes | storage.sizes, choices.prefetch)
-    return _Program(isa, storage, stages, packing)
+    return _Program(isa, storage, [body for body, _ in stages], packing, keeps_order=core is not None)
 
 
 def _write(
     program: _Program, workload: Workload, target: Target, path: Path, symbol: str, emitter: type[Vectors]
 ) -> str:
-    module = Module(llvm.function_attributes(target, path))
+    module = Module(llvm.function_attributes(target, path, program.keeps_order and emitter is not Vectors))
     function = Function(module, target.arch.pointer_bits)
     if program.isa.aligned_memory:
         interface.refuse_misaligned(function, workload, program.isa.vector_bytes)
     vectors = emitter(Scalars(function, program.storage), program.isa, by_meaning=emitter is Vectors)
-    for body, choices in program.stages:
-        vectors.pipeline, vectors.split_loads = choices.pipeline, choices.split_loads
+    for body in program.bodies:
         vectors.run(body)
         function.forget()
     interface.define_kernel(function, workload, symbol)

@@ -32,6 +32,7 @@ class Choices:
     # Memory and scheduling
     align: bool = True  # Shift neighbours in registers, and do not load them again.
     carry: bool = True  # Keep values that the next iteration needs in registers.
-    prefetch: int = 1  # Iterations ahead to fetch into L2; 0 for none.
-    pipeline: bool = True  # Let LLVM overlap iterations.
+    prefetch: int = 1  # How many memory latencies ahead to fetch into L2; 0 for none.
+    hoist: int = -1  # Registers that may hold weights throughout a loop; -1 for what is likely to be spare.
+    pipeline: bool = True  # On an in-order core, start each iteration before the last has ended.
     split_loads: bool = False  # Load weights in halves, which an in-order core issues beside arithmetic.

@@ -11,9 +11,13 @@ VERSION = ".".join(map(str, binding.llvm_version_info))
 
 _OPTIONS = (
     "-ifcvt-limit=0",  # The If Converter crashes on pipelined loops over vector pairs.
+    "-hexagon-commgep=false",  # It moves pointer arithmetic to where no packet has room for it.
     "-hexagon-autohvx",  # Lets the STANDARD baseline use HVX.
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.
 )
+_KEEP_ORDER = '"workbench-keep-order"'
+_REORDERING = ("-enable-misched", "-enable-post-misched", "-enable-pipeliner")
+_NO_REORDERING = (("-disable-post-ra",), ("-disable-post-ra", "-disable-lsr"))
 _PATH_FEATURES = {
     Path.NEON_DOTPROD: "+dotprod",
     Path.NEON_I8MM: "+dotprod,+i8mm",
@@ -41,10 +45,13 @@ def cpu_and_features(target: Target, path: Path) -> tuple[str, str]:
     return "x86-64", _PATH_FEATURES.get(path, "")
 
 
-def function_attributes(target: Target, path: Path) -> str:
+def function_attributes(target: Target, path: Path, keeps_order: bool = False) -> str:
     """The attributes that every generated function carries."""
     cpu, features = cpu_and_features(target, path)
-    return f'nounwind "no-builtins" "target-cpu"="{cpu}" "tune-cpu"="{target.cpu}" "target-features"="{features}"'
+    order = f"{_KEEP_ORDER} " * keeps_order
+    return (
+        f'{order}nounwind "no-builtins" "target-cpu"="{cpu}" "tune-cpu"="{target.cpu}" "target-features"="{features}"'
+    )
 
 
 @cache
@@ -57,6 +64,11 @@ def _machine(target: Target, path: Path) -> binding.TargetMachine:
 
 
 def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
+    keeps_order = _KEEP_ORDER in ir
+    for option in _REORDERING:  # LLVM has these for the whole process only.
+        binding.set_option("workbench", f"{option}={str(not keeps_order).lower()}")
+    for option in _NO_REORDERING[target.arch == HEXAGON]:
+        binding.set_option("workbench", f"{option}={str(keeps_order).lower()}")
     module = binding.parse_assembly(
         f'target triple = "{target.arch.triple}"\ntarget datalayout = "{_machine(target, path).target_data}"\n{ir}'
     )

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from workbench.compiler.code import Access, Estimate, Loop
 from workbench.compiler.describe import loop_header, place
-from workbench.compiler.emit.vectors import address_of
-from workbench.compiler.vector.program import Body
+from workbench.compiler.ordering.program import Body, address_of
 from workbench.compiler.vector.values import Value
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
@@ -67,7 +66,7 @@ def _pressure(body: Body, isa: InstructionSet) -> int:
 
 
 def estimate(stages: Sequence[Body], isa: InstructionSet) -> Estimate:
-    costs = {body: times * _cycles(body, isa) for stage in stages for body, times in stage.loops()}
+    costs = {body: times * (body.cycles or _cycles(body, isa)) for stage in stages for body, times in stage.loops()}
     registers = _pressure(max(costs, key=costs.__getitem__), isa)
     return Estimate(sum(costs.values()), registers, isa.registers - registers)
 

@@ -20,7 +20,7 @@ from workbench.targets.timing import InOrder
 
 _SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 12)
 _NAMES = {"separate": ("no", "horizontal", "vertical"), "group": ("along", "across"), "inner": ("across", "down")}
-_LARGEST = {"lanes": 128, "blocks": 16, "rows": 32, "unroll": 256, "dot": 8, "prefetch": 64, "multiply_cost": 8}
+_LARGEST = {"lanes": 128, "blocks": 32, "rows": 32, "unroll": 256, "dot": 8, "prefetch": 64, "multiply_cost": 8}
 
 
 def require_support(workload: Workload, target: Target, path: Path) -> None:
@@ -42,7 +42,7 @@ def checked_choices(workload: Workload, target: Target, path: Path, schedule: Sc
             raise ScheduleError(
                 f"{name} must be {' or '.join(_NAMES.get(name, [kinds[name].__name__]))}, not {value!r}."
             )
-        if isinstance(value, int) and not 0 <= value <= _LARGEST.get(name, value):
+        if isinstance(value, int) and not -(name == "hoist") <= value <= _LARGEST.get(name, value):
             raise ScheduleError(f"{name} must be from 0 to {_LARGEST.get(name, 'the size')}, not {value}.")
     choices = Choices(**schedule)  # type: ignore[arg-type]
     isa = instruction_set(target, path)

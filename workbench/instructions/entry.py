@@ -109,6 +109,11 @@ class Instruction:
         return min(bits), max(bits)
 
     @cached_property
+    def length(self) -> int:
+        """How many instructions it takes, one after another."""
+        return 1 + sum(isinstance(arg, tuple) for arg in self.call or ())
+
+    @cached_property
     def shift(self) -> Operand | None:
         return next((operand for operand in self.operands if operand.form == "immediate"), None)
 

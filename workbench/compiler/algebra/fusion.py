@@ -1,7 +1,7 @@
 """Which tensors are stored, and which are computed in registers where they are read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -87,26 +87,36 @@ def inline(roots: Sequence[Node], inlined: Mapping[Tensor, Node]) -> list[Node]:
     A read that is shifted along the vector axis becomes an `at`, so that each block of the tensor is computed once.
     """
     done: dict[Node, Node] = {}
+    places: dict[Tensor, set[tuple[Node, ...]]] = defaultdict(set)
+    for node in walk(roots):
+        if node.op == "read" and node.attr in inlined:
+            places[node.attr].add(tuple(index for index in node.args if not is_uniform(index)))
 
     def rule(node: Node) -> Node:
         if node.op != "read" or node.attr not in inlined:
             return node
         if node not in done:
-            done[node] = _value(node, inlined[node.attr], lambda body: c.rewrite([body], rule)[0])
+            done[node] = _value(node, inlined, shifted=len(places[node.attr]) > 1)
         return done[node]
 
     return c.rewrite(roots, rule)
 
 
-def _value(node: Node, body: Node, inline_inner: Callable[[Node], Node]) -> Node:
+def _value(node: Node, inlined: Mapping[Tensor, Node], shifted: bool) -> Node:
     tensor: Tensor = node.attr
+    body = inlined[tensor]
     moving = [dim for dim, index in enumerate(node.args) if not is_uniform(index)]
     shape = tuple(tensor.shape[dim] for dim in moving)
     given = [node.args[dim] for dim in moving]
     in_place = not moving or (
         indices.flatten(given, shape).op == "axis" and not set(moving) & set(indices.bordered_dims(node))
     )
-    framed = not in_place and body.op != "read" and all(len(index.axes) == 1 for index in given) and prod(shape) > 1
+    framed = (
+        (shifted or not in_place)
+        and body.op != "read"
+        and all(len(index.axes) == 1 for index in given)
+        and prod(shape) > 1
+    )
     still = [dim for dim in range(len(node.args)) if not (framed and dim in moving)]
     values = {
         tensor.axes[dim]: indices.fold_index(node.args[dim], tensor.shape[dim], tensor.border)
@@ -117,7 +127,7 @@ def _value(node: Node, body: Node, inline_inner: Callable[[Node], Node]) -> Node
     own = axis(f"{LANE} of {tensor.name}", prod(shape))
     if framed:
         values |= zip((tensor.axes[dim] for dim in moving), indices.unflatten(own, shape), strict=True)
-    value = c.hold(inline_inner(c.substitute(body, values)))
+    value = c.hold(inline([c.substitute(body, values)], inlined)[0])
     if framed:
         value = c.rebuild(at := make("at", (value, *given), Frame(own, shape, tensor.border)), at.args)
     return indices.with_fill(value, ((node.args[dim], tensor.shape[dim]) for dim in still), tensor.border)

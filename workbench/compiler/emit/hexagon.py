@@ -4,12 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.compiler.algebra.indices import split_constant
 from workbench.compiler.emit import permutes
 from workbench.compiler.emit.text import INT32, POINTER, Type, Typed, literal, vector_literal
-from workbench.compiler.emit.vectors import Vectors, address_of
+from workbench.compiler.emit.vectors import Vectors
+from workbench.compiler.ordering.program import Body, address_of
+from workbench.compiler.ordering.streams import Stream, streams
+from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value
 from workbench.instructions.entry import Instruction, Operand
 from workbench.instructions.hvx import PREFIX
+from workbench.language.canonical import substitute
+from workbench.language.graph import const
 
 
 def _number(value: int) -> Typed:
@@ -17,6 +23,8 @@ def _number(value: int) -> Typed:
 
 
 class HexagonVectors(Vectors):
+    _pointers: dict[Value, tuple[Typed, int]]  # For each access of the body being written.
+
     @property
     def word(self) -> Type:
         return self.lanes_of(32, self.isa.vector_bytes)
@@ -27,9 +35,6 @@ class HexagonVectors(Vectors):
 
     def hvx(self, name: str, result: Type | None, *args: Typed) -> Typed:
         return self.f.call(PREFIX + name + (".128B" if self.isa.vector_bytes == 128 else ""), result, *args)
-
-    def _carried_type(self, value: Value) -> Type:
-        return self.lanes_of(32, value.size)
 
     def result_type(self, entry: Instruction, size: int) -> Type:
         return self.lanes_of(32, size)
@@ -79,7 +84,45 @@ class HexagonVectors(Vectors):
         places = np.array(lanes).repeat(unit) * unit + np.tile(np.arange(unit), len(lanes))
         return permutes.Permutes(self).shuffle([self.get(arg, 32) for arg in value.args], np.maximum(places, -1))
 
-    # Memory
+    # Memory. LLVM would share few pointers, and add offsets to them just where that splits a packet.
+
+    def _stepped(self, body: Body) -> list[Stream]:
+        return [stream for stream in streams(body.values, body.axis, self.isa.vector_bytes) if stream.step]
+
+    def first_pointers(self, body: Body) -> list[Typed]:
+        assert body.axis
+        start = {body.axis: const(body.iterations.start)}
+        firsts = (
+            Address(stream.address.buffer, substitute(stream.address.offset, start)) for stream in self._stepped(body)
+        )
+        with self.f.side_by_side():
+            return [self.scalars.pointer(address) for address in firsts]
+
+    def statements(self, body: Body, pointers: Sequence[Typed] = ()) -> list[Typed]:
+        stepped = list(zip(self._stepped(body), pointers, strict=True))
+        still = [stream for stream in streams(body.values, body.axis, self.isa.vector_bytes) if not stream.step]
+        with self.f.side_by_side():
+            based = [*stepped, *((stream, self._anchor(stream)) for stream in still)]
+        own = {value: (pointer, offset) for stream, pointer in based for value, offset in stream.offsets.items()}
+        advanced = {}
+        last_uses = {next(reversed(stream.offsets)): (pointer, stream.step) for stream, pointer in stepped}
+        for statement in body.statements:
+            self._pointers = own
+            self.statement(statement)
+            if isinstance(statement, Value) and statement in last_uses:
+                advanced[last_uses[statement][0]] = self.f.advance(*last_uses[statement])
+        return [advanced[pointer] for pointer in pointers]
+
+    def _anchor(self, stream: Stream) -> Typed:
+        """The stream's pointer, with its constant hidden so that LLVM cannot merge that into each offset."""
+        base, offset = split_constant(stream.address.offset)
+        pointer = self.scalars.pointer(Address(stream.address.buffer, base))
+        if not offset or len(stream.offsets) == 1:
+            return self.f.advance(pointer, offset)
+        return self.f.advance(pointer, self.f.call("llvm.hexagon.A2.tfrsi", INT32, _number(offset)))
+
+    def pointer(self, access: Value) -> Typed:
+        return self.f.advance(*self._pointers[access])
 
     def _rounded_down(self, pointer: Typed) -> Typed:
         return self.f.call("llvm.ptrmask", POINTER, pointer, _number(-self.isa.vector_bytes))
@@ -88,7 +131,7 @@ class HexagonVectors(Vectors):
         if value.is_scalar:
             return super()._load(value)
         address, count, size = address_of(value), value.attr[1], value.size
-        pointer = self.scalars.pointer(address)
+        pointer = self.pointer(value)
         if address.alignment >= size or count == size:
             return self.f.load(self.word, pointer, size if address.alignment >= size else 1)
         # Only the aligned vectors that hold the first and the last byte are touched.
@@ -99,7 +142,7 @@ class HexagonVectors(Vectors):
 
     def _store(self, value: Value) -> Typed:
         address, count, size = address_of(value), value.attr[1], self.isa.vector_bytes
-        data, pointer = self.get(value.args[0], 32), self.scalars.pointer(address)
+        data, pointer = self.get(value.args[0], 32), self.pointer(value)
         aligned = address.alignment >= size
         if count == size:
             self.f.store(data, pointer, size if aligned else 1)
@@ -119,9 +162,13 @@ class HexagonVectors(Vectors):
         return data
 
     def _prefetch(self, value: Value) -> Typed:
-        _, width, rows, stride = value.attr
+        buffer, width, rows, stride, last = value.attr
+        pointer = self.pointer(value)
+        if value.node.hi > last:
+            limit = self.scalars.pointer(Address(buffer, const(last)))
+            pointer = self.f.select(self.f.compare("icmp ult", pointer, limit), pointer, limit)
         descriptor = literal(Type(64), stride << 32 | width << 16 | rows)
-        return self.f.call("llvm.hexagon.Y5.l2fetch", None, self.scalars.pointer(address_of(value)), descriptor)
+        return self.f.call("llvm.hexagon.Y5.l2fetch", None, pointer, descriptor)
 
     def _lookup(self, value: Value) -> Typed:
         """Each instruction looks at 32 entries, in a register whose two halves are interleaved."""

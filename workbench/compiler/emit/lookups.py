@@ -30,15 +30,6 @@ class ArmVectors(_Tables):
             results += found
         return self.concatenate(results)
 
-    def _packed(self, value: Value) -> Typed:
-        if not self.split_loads or value.is_scalar or len(value.axes) < 2:
-            return super()._packed(value)
-        # An atomic load is the one kind that LLVM neither merges with its neighbour nor turns into a vector load.
-        pointer = self.scalars.pointer(value.attr[0].address(value.node, value.attr[1]))
-        low = self.f.shuffle(self.f.load(Type(64, 1), pointer, 8), None, [0, None])
-        high = self.f.value(Type(64), f"load atomic i64, {self.f.advance(pointer, 8)} monotonic, align 8")
-        return self.f.value(low.type, f"insertelement {low}, {high}, i32 1")
-
 
 class X86Vectors(_Tables):
     def _lookup(self, value: Value) -> Typed:

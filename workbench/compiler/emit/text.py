@@ -1,5 +1,6 @@
 """A function under construction: typed values, nested loops, and hoisting out of them."""
 
+import re
 import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
@@ -68,8 +69,7 @@ class Module:
         return Typed(POINTER, name)
 
     def __str__(self) -> str:
-        metadata = '!0 = !{!"llvm.loop.pipeline.disable", i1 true}'
-        return "\n".join([*self.items.values(), f"attributes #0 = {{ {self.attributes} }}", metadata, ""])
+        return "\n".join([*self.items.values(), f"attributes #0 = {{ {self.attributes} }}", ""])
 
 
 @dataclass
@@ -150,8 +150,9 @@ class Function:
         step = literal(self.index, offset) if isinstance(offset, int) else offset
         return pointer if step.name == "0" else self.value(POINTER, f"getelementptr i8, {pointer}, {step}")
 
-    def load(self, kind: Type, pointer: Typed, alignment: int) -> Typed:
-        return self.value(kind, f"load {kind}, {pointer}, align {alignment}")
+    def load(self, kind: Type, pointer: Typed, alignment: int, atomic: bool = False) -> Typed:
+        source = f"atomic {kind}, {pointer} monotonic" if atomic else f"{kind}, {pointer}"
+        return self.value(kind, f"load {source}, align {alignment}")
 
     def store(self, value: Typed, pointer: Typed, alignment: int) -> None:
         self.write(f"store {value}, {pointer}, align {alignment}")
@@ -180,14 +181,24 @@ class Function:
             self.scopes = everything
         return known[key]
 
+    @contextmanager
+    def side_by_side(self) -> Iterator[None]:
+        """Interleaves the independent chains of arithmetic written inside, so that an in-order core can pack them."""
+        lines, start = self.scopes[-1].lines, len(self.scopes[-1].lines)
+        yield
+        if all(" = " in line for line in lines[start:]):
+            level: dict[str, int] = {}
+            for line in lines[start:]:
+                name, *used = re.findall(r"%\w+", line)
+                level[name] = 1 + max((level.get(other, 0) for other in used), default=0)
+            lines[start:] = sorted(lines[start:], key=lambda line: level[line.split()[0]])
+
     def forget(self) -> None:
         """Drops hoisted values, so that none stays in a register from one stage to the next."""
         self.scopes[0].known.clear()
 
     @contextmanager
-    def loop(
-        self, axis: Node, initial: Sequence[Typed] = (), pipeline: bool = True, iterations: range | None = None
-    ) -> Iterator[LoopState]:
+    def loop(self, axis: Node, initial: Sequence[Typed] = (), iterations: range | None = None) -> Iterator[LoopState]:
         iterations = iterations or range(axis.lo, axis.hi + 1)
         head, done = self.fresh("loop"), self.fresh("done")
         counter = Typed(self.index, self.fresh("%i"))
@@ -208,10 +219,5 @@ class Function:
         for phi, first, following in flows:
             self.write(f"{phi.name} = phi {phi.type} [{first.name}, %{outer.label}], [{following.name}, %{body.label}]")
         outer.lines += body.lines
-        self.write(f"br {more}, label %{head}, label %{done}" + ("" if pipeline else self._unpipelined()))
+        self.write(f"br {more}, label %{head}, label %{done}")
         self.begin_block(done)
-
-    def _unpipelined(self) -> str:
-        name = f"!{len(self.module.items) + 1}"
-        self.module.items[name] = f"{name} = distinct !{{{name}, !0}}"
-        return f", !llvm.loop {name}"

@@ -1,7 +1,6 @@
 """Vector code in generic LLVM IR and the intrinsics that table entries name."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,13 @@ import numpy as np
 from workbench.compiler.emit.arithmetic import Arithmetic
 from workbench.compiler.emit.scalars import Assignment, Nest, Scalars
 from workbench.compiler.emit.text import INT32, Type, Typed, literal, vector_literal
+from workbench.compiler.ordering.program import Body, Carried, address_of
 from workbench.compiler.storage import ALIGNMENT, Address
-from workbench.compiler.vector.program import Body
 from workbench.compiler.vector.values import Value
 from workbench.instructions.entry import Call, Instruction, Literal, Negated, Operand
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node
-
-
-def address_of(value: Value) -> Address:
-    """Where a load, a store or a prefetch starts."""
-    if value.kind == "packed":
-        return value.attr[0].address(value.node, value.attr[1])
-    return Address(value.attr[0], value.node)
 
 
 class Vectors:
@@ -31,39 +23,52 @@ class Vectors:
     def __init__(self, scalars: Scalars, isa: InstructionSet, by_meaning: bool = False) -> None:
         self.scalars, self.f, self.isa, self.by_meaning = scalars, scalars.f, isa, by_meaning
         self.known: dict[Value, Typed] = {}
-        self.pipeline = True
-        self.split_loads = False
         self._spaces: dict[tuple[int, int], Typed] = {}
         self._results: dict[Value, list[Typed]] = {}
 
     def run(self, body: Body) -> None:
+        if body.axis is None:
+            self.statements(body)
+            return
         before = dict(self.known)
-        firsts = [
-            self.cast(self.known[carried.first], self._carried_type(carried.following)) for carried in body.carried
-        ]
-        loop = self.f.loop(body.axis, firsts, self.pipeline, body.iterations) if body.axis else nullcontext()
-        with loop as state:
-            if state:
-                self.known.update(zip((carried.value for carried in body.carried), state.current, strict=True))
-            for statement in body.statements:
-                if isinstance(statement, Body):
-                    self.run(statement)
-                else:
-                    self.known[statement] = getattr(self, f"_{statement.kind}")(statement)
-            if state:
-                state.following = [
-                    self.cast(self.known[k.following], first.type)
-                    for k, first in zip(body.carried, firsts, strict=True)
-                ]
+        firsts = [self.cast(self.known[each.first], self._carried_type(each)) for each in body.carried]
+        with self.f.loop(body.axis, [*firsts, *self.first_pointers(body)], body.iterations) as state:
+            self.known.update(zip((each.value for each in body.carried), state.current, strict=False))
+            advanced = self.statements(body, state.current[len(firsts) :])
+            following = zip(body.carried, firsts, strict=True)
+            state.following = [
+                *(self.cast(self.known[each.following], first.type) for each, first in following),
+                *advanced,
+            ]
         self.known = before | {outside: self.known[inside] for outside, inside in body.leaves.items()}
 
-    def _carried_type(self, value: Value) -> Type:
-        """The type that `value` will have, so that a loop holds no casts."""
+    def first_pointers(self, body: Body) -> list[Typed]:
+        """Pointers that the loop steps by itself. Here there are none, as LLVM finds good ones."""
+        return []
+
+    def statements(self, body: Body, pointers: Sequence[Typed] = ()) -> list[Typed]:
+        """Writes the body, and gives `pointers` for the next iteration."""
+        for statement in body.statements:
+            self.statement(statement)
+        return []
+
+    def statement(self, statement: Body | Value) -> None:
+        if isinstance(statement, Body):
+            self.run(statement)
+        else:
+            self.known[statement] = getattr(self, f"_{statement.kind}")(statement)
+
+    def pointer(self, access: Value) -> Typed:
+        return self.scalars.pointer(address_of(access))
+
+    def _carried_type(self, carried: Carried) -> Type:
+        """The type that the following value will have, so that a loop holds no casts."""
+        value = carried.following
+        while value.kind == "result" and (fold := value.args[0]).kind == "fold":
+            value = fold.args[len(fold.attr.carries) + value.attr]
         if value.kind == "apply":
             return self.result_type(value.attr[0], value.size)
-        if value.kind == "result" and (fold := value.args[0]).kind == "fold":
-            return self._carried_type(fold.args[len(fold.attr) + value.attr])
-        return self.lanes_of(value.attr[0] if value.kind == "shuffle" else 8, value.size)
+        return self.known[carried.first].type
 
     # Types
 
@@ -122,14 +127,20 @@ class Vectors:
         return self.f.binary("add", starts, vector_literal(bits, wrapped))
 
     def _packed(self, value: Value) -> Typed:
-        pointer = self.scalars.pointer(address_of(value))
+        pointer = self.pointer(value)
         if value.is_scalar:
-            return self.f.load(Type(8 * value.size), pointer, value.size)
+            # An atomic load is the one kind that LLVM neither merges with its neighbour nor makes a vector load.
+            halved = self.isa.multiplies_by_lane and value.size == 8
+            return self.f.load(Type(8 * value.size), pointer, value.size, atomic=halved)
         return self.f.load(self.lanes_of(32, value.size), pointer, value.size)
+
+    def _insert(self, value: Value) -> Typed:
+        low = self.f.shuffle(self.get(value.args[0], 64), None, [0, None])
+        return self.f.value(low.type, f"insertelement {low}, {self.known[value.args[1]]}, i32 1")
 
     def _load(self, value: Value) -> Typed:
         _, count, unit = value.attr
-        pointer = self.scalars.pointer(address_of(value))
+        pointer = self.pointer(value)
         if value.is_scalar:
             return self.f.load(Type(8 * count), pointer, unit)
         loaded = self.f.load(self.lanes_of(8 * unit, count), pointer, unit)
@@ -141,7 +152,7 @@ class Vectors:
         data = self.get(value.args[0], 8 * unit)
         if count < data.type.size:
             data = self.f.shuffle(data, None, range(count // unit))
-        self.f.store(data, self.scalars.pointer(address_of(value)), unit)
+        self.f.store(data, self.pointer(value), unit)
         return data
 
     def _prefetch(self, value: Value) -> Typed:

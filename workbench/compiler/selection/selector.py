@@ -247,7 +247,7 @@ class Selector:
         first, width = members[0], bits // len(members)
         if first.op == "at":
             body = self.best(first.args[0], width)
-            moves = self.registers(bits) * (0.5 if self.isa.deals_lanes else 1)
+            moves = self.registers(bits) * (0.5 if self.isa.deals_lanes else 1) * (first.args[-1].op != "axis")
             return Op("gather", node, bits, self.price(body) + moves, (body,))
         if width != first.attr.dtype.bits:
             return IMPOSSIBLE

@@ -130,7 +130,9 @@ class Sums:
                         for second in _bindings(step, other, terms[position], False)
                     )
                     for (position, second), _ in zip(partners, range(_PARTNERS_TRIED), strict=False):
-                        yield self._move(step, (0, position), first | second)
+                        move = self._move(step, (0, position), first | second)
+                        # Like taps lie symmetrically, so neighbouring rows seldom want one register in two pairs.
+                        yield replace(move, cost=move.cost - 0.01 * (terms[position][1] == terms[0][1]))
 
     def _move(self, step: Step, covers: tuple[int, ...], binding: dict[Place, Node]) -> _Move:
         operands = tuple(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
+from math import gcd, lcm
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.stage import Stage
@@ -19,6 +21,8 @@ from workbench.compiler.vector.values import Value, Values
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node, axis, const
+
+_MANY_BANDS = 32
 
 
 @dataclass(frozen=True)
@@ -40,44 +44,52 @@ Column = int | Steady  # The tile at a fixed place along the vector axis, or the
 class _Band:
     """Some neighbouring rows: their instructions are selected once, and lowered for each tile along them."""
 
-    def __init__(self, loops: "StageLoops", first: Node, height: int) -> None:
+    def __init__(self, loops: "StageLoops", first: Node, height: int, step: int) -> None:
         stage, isa, choices = loops.stage, loops.isa, loops.choices
-        self.loops = loops
+        self.loops, self.step = loops, step
         self.rows = [c.add(first, k) for k in range(height)]
         values = tile_values(stage, self.rows, choices.share)
         roots = [value for row in values for value in row]
-        selector = Selector(isa, choices.lanes, loops.step, choices.multiply_cost, roots)
+        selector = Selector(isa, choices.lanes, self.step, choices.multiply_cost, roots)
         bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
         self.ops = [list(map(selector.stored, row, bits)) for row in values]
         uniforms = Uniforms(loops.values, isa, loops.storage, loops.packer, roots)
-        self.lowering = Lowering(loops.values, isa, loops.storage, loops.packer, uniforms, choices.align)
+        self.lowering = Lowering(uniforms, choices, loops.pipelines)
 
     def tile(self, column: Column) -> Tile:
         loops, stage, lanes = self.loops, self.loops.stage, self.loops.choices.lanes
         if isinstance(column, Steady):
-            blocks = [Block(stage.lane, lanes, loops.step, k, column) for k in range(0, loops.step, lanes)]
+            blocks = [Block(stage.lane, lanes, self.step, k, column) for k in range(0, self.step, lanes)]
         else:
-            starts = range(column * loops.step, min((column + 1) * loops.step, stage.lane.extent), lanes)
-            blocks = [Block(stage.lane, lanes, loops.step, start) for start in starts]
+            starts = range(column * self.step, min((column + 1) * self.step, stage.lane.extent), lanes)
+            blocks = [Block(stage.lane, lanes, self.step, start) for start in starts]
         shape = [index.extent for index in (*stage.outer, stage.lane)]
         stores = []
-        for row, ops in zip(self.rows, self.ops, strict=True):
-            for block in blocks:
-                element = indices.flatten([*stage.outer[:-1], row, block.start][-len(shape) :], shape)
-                for k, tensor in enumerate(stage.tensors):
-                    channels = [
-                        self.lowering.registers(op, block) for op in ops[k * stage.interleave :][: stage.interleave]
-                    ]
-                    address = loops.storage.home(tensor) + c.mul(element, stage.interleave * tensor.dtype.size)
-                    stores += memory.stores(
-                        loops.values, Layout(loops.isa, lanes, tensor.dtype.bits), channels, address, len(block.live)
-                    )
+        # Going the way that the loop goes, values that neighbours share are soon dead.
+        places = list(product(range(len(self.rows)), blocks))
+        for row, block in (
+            places if loops.choices.inner == "down" else sorted(places, key=lambda place: place[1].offset)
+        ):
+            element = indices.flatten([*stage.outer[:-1], self.rows[row], block.start][-len(shape) :], shape)
+            for k, tensor in enumerate(stage.tensors):
+                ops = self.ops[row][k * stage.interleave :][: stage.interleave]
+                channels = [self.lowering.registers(op, block) for op in ops]
+                address = loops.storage.home(tensor) + c.mul(element, stage.interleave * tensor.dtype.size)
+                layout = Layout(loops.isa, lanes, tensor.dtype.bits)
+                stores += memory.stores(loops.values, layout, channels, address, len(block.live))
         return Tile(tuple(stores))
 
 
 class StageLoops:
     def __init__(
-        self, stage: Stage, choices: Choices, isa: InstructionSet, values: Values, storage: Storage, packer: Packer
+        self,
+        stage: Stage,
+        choices: Choices,
+        isa: InstructionSet,
+        values: Values,
+        storage: Storage,
+        packer: Packer,
+        pipelines: bool,
     ) -> None:
         self.stage, self.choices, self.isa, self.values, self.storage, self.packer = (
             stage,
@@ -87,6 +99,7 @@ class StageLoops:
             storage,
             packer,
         )
+        self.pipelines = pipelines
         self.step = choices.lanes * choices.blocks
         peels = choices.peel and stage.outer
         self.interior = indices.interior(stage.values, stage.outer[-1]) if peels else range(stage.height)
@@ -94,9 +107,7 @@ class StageLoops:
     def build(self) -> list[Item]:
         height, rows = self.stage.height, self.choices.rows
         if self.choices.inner == "across":
-            items = self._split(
-                const(0), height, rows, "y", lambda first, count: self._columns(_Band(self, first, count).tile)
-            )
+            items = self._split(const(0), height, rows, "y", self._across)
         else:
             strip = max(1, self.choices.strip // rows) * rows if self.choices.strip else height
             items = self._split(const(0), height, strip, "strip", self._strip)
@@ -104,28 +115,38 @@ class StageLoops:
             items = [Repeat(index, range(index.extent), tuple(items))]
         return items
 
+    def _across(self, first: Node, count: int) -> list[Item]:
+        step = self.step
+        if first.op == "const" and self.stage.height > _MANY_BANDS * count and self.choices.blocks > 2:
+            step = gcd(
+                step, lcm(self.choices.lanes, self.stage.period())
+            )  # These rows are too few to deserve much code.
+        return self._columns(_Band(self, first, count, step).tile, step)
+
     def _strip(self, first: Node, count: int) -> list[Item]:
         bands: dict[tuple[Node, int], _Band] = {}
 
         def band(start: Node, height: int) -> _Band:
-            return bands.get((start, height)) or bands.setdefault((start, height), _Band(self, start, height))
+            return bands.get((start, height)) or bands.setdefault(
+                (start, height), _Band(self, start, height, self.step)
+            )
 
         def column(place: Column) -> list[Item]:
             return self._split(
                 first, count, self.choices.rows, "y", lambda start, height: [band(start, height).tile(place)]
             )
 
-        return self._columns(column)
+        return self._columns(column, self.step)
 
-    def _columns(self, make: Callable[[Column], Tile | list[Item]]) -> list[Item]:
+    def _columns(self, make: Callable[[Column], Tile | list[Item]], step: int) -> list[Item]:
         def items(column: Column) -> list[Item]:
             made = make(column)
             return made if isinstance(made, list) else [made]
 
         extent = self.stage.lane.extent
-        every = range(-(-extent // self.step))
-        if extent // self.step > 1:
-            steady = Steady(axis("column", extent // self.step))
+        every = range(-(-extent // step))
+        if extent // step > 1:
+            steady = Steady(axis("column", extent // step))
             body = items(steady)
             if len(run := steady.iterations) > 1:
                 before, after = (

@@ -8,21 +8,20 @@ from itertools import pairwise
 import numpy as np
 
 from workbench.compiler.algebra.lanes import ANYTHING
+from workbench.compiler.choices import Choices
 from workbench.compiler.describe import formula
 from workbench.compiler.selection.ops import Op
-from workbench.compiler.storage import Storage
 from workbench.compiler.vector.blocks import Block
 from workbench.compiler.vector.layout import Layout, Pick, assemble
 from workbench.compiler.vector.memory import Row
-from workbench.compiler.vector.packing import Packer, position_of
+from workbench.compiler.vector.packing import position_of
 from workbench.compiler.vector.patterns import FILL, Pattern, pattern_of
 from workbench.compiler.vector.uniforms import Uniforms
-from workbench.compiler.vector.values import Value, Values
+from workbench.compiler.vector.values import Fold, Value
 from workbench.errors import ScheduleError
-from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
-from workbench.language.graph import Node, Tensor, axis, const, make
+from workbench.language.graph import Node, Tensor, axis, const, make, walk
 from workbench.language.oracle import tabulate
 
 _MOST_SOURCES = 16  # Registers that one register may gather from. Beyond that, scalar loads cost less.
@@ -42,19 +41,16 @@ class Scalarised:
 
 
 class Lowering:
-    def __init__(
-        self, values: Values, isa: InstructionSet, storage: Storage, packer: Packer, uniforms: Uniforms, align: bool
-    ) -> None:
-        self.values, self.isa, self.storage, self.packer, self.uniforms, self.align = (
-            values,
-            isa,
-            storage,
-            packer,
-            uniforms,
-            align,
+    def __init__(self, uniforms: Uniforms, choices: Choices, peel_reductions: bool) -> None:
+        self.values, self.isa, self.storage, self.packer = (
+            uniforms.values,
+            uniforms.isa,
+            uniforms.storage,
+            uniforms.packer,
         )
+        self.uniforms, self.choices, self.peel_reductions = uniforms, choices, peel_reductions
         self._known: dict[tuple[Op, Block], Registers] = {}
-        self._undefined = values.undefined(isa.vector_bytes)
+        self._undefined = self.values.undefined(self.isa.vector_bytes)
 
     def registers(self, op: Op, block: Block) -> Registers:
         """Those that hold no live lane are undefined, so nothing computes them."""
@@ -77,7 +73,8 @@ class Lowering:
         return [self.uniforms.splat([arg.node for arg in op.args] or [op.node], op.bits)] * layout.registers
 
     def _packed(self, op: Op, layout: Layout, block: Block) -> Registers:
-        return self.packer.registers(op.node, layout, block)
+        whole = self.packer.registers(op.node, layout, block)
+        return [self.values.in_halves(value) for value in whole] if self.choices.split_loads else whole
 
     def _index(self, op: Op, layout: Layout, block: Block) -> Registers:
         dtype, size = DType("uint", op.bits), self.isa.vector_bytes
@@ -179,14 +176,22 @@ class Lowering:
         ]
 
     def _fold(self, op: Op, layout: Layout, block: Block) -> Registers:
-        starts, carries, nexts = (self.registers(arg, block) for arg in op.args)
-        live = [k for k, carry in enumerate(carries) if carry.is_defined]
-        args = [*(starts[k] for k in live), *(nexts[k] for k in live)]
-        fold = self.values.make("fold", 0, args, tuple(carries[k] for k in live), op.node.args[1])
-        results = {
-            k: self.values.make("result", self.isa.vector_bytes, [fold], position) for position, k in enumerate(live)
-        }
-        return [results.get(k, self._undefined) for k in range(layout.registers)]
+        along = op.node.args[1]
+        everything = zip(*(self.registers(arg, block) for arg in op.args), strict=True)
+        live = {k: registers for k, registers in enumerate(everything) if registers[1].is_defined}
+        starts, carries, nexts = zip(*live.values(), strict=True)
+        # With its last iteration outside, the loop can load ahead, and what follows can overlap its end.
+        peeled = (
+            self.peel_reductions and along.extent > 2 and all(v.kind not in ("fold", "scalarise") for v in walk(nexts))
+        )
+        iterations = range(along.lo, along.hi + 1 - peeled)
+        fold = self.values.make("fold", 0, (*starts, *nexts), Fold(carries, iterations), along)
+        results = [self.values.make("result", self.isa.vector_bytes, [fold], k) for k in range(len(live))]
+        if peeled:
+            last = self.values.substituted(nexts, {along: const(along.hi)}, dict(zip(carries, results, strict=True)))
+            results = [last[value] for value in nexts]
+        found = dict(zip(live, results, strict=True))
+        return [found.get(k, self._undefined) for k in range(layout.registers)]
 
     def _gather(self, op: Op, layout: Layout, block: Block) -> Registers:
         members = op.node.args if op.node.op == "group" else (op.node,)
@@ -227,7 +232,7 @@ class Lowering:
         steps = Counter(b - a for a, b in pairwise(elements) if a is not None and b is not None)
         stride = steps.most_common(1)[0][0] if steps and len(members) == 1 else 1
         width = row.lanes if self.isa.aligned_memory else min(row.lanes, block.lanes * len(members))
-        return row.picks(elements, stride, width, on_grid=self.align)
+        return row.picks(elements, stride, width, on_grid=self.choices.align)
 
     def _from_registers(
         self, op: Op, members: Sequence[Node], pattern: Pattern, elements: list[int | None], block: Block

@@ -9,19 +9,21 @@ ramp                           (bits, each lane's step)   the first lane's value
 load                           (buffer, bytes, unit)      the offset; bytes beyond those loaded are undefined
 packed                         (Family, offset)           the record's position in its family
 store      (value,)            (buffer, bytes, unit)      the offset
-apply      operands            (Instruction, immediate)
+prefetch                       (buffer, width, rows, stride, last offset)     the offset
+    apply      operands            (Instruction, immediate)
 part       (value,)            which half
 join       (low, high)
 shuffle    sources             (bits, each lane's place among the sources' lanes, or -1)
-lookup     (indices,)          the table
+insert     (low, scalar)                                  a register from its low half and a scalar
+    lookup     (indices,)          the table
 scalarise  registers           a Scalarised               the node, with leaves for the lane and the registers
 carry                          (owner, position)          the axis of its loop
-fold       starts + nexts      the carries                the axis of its loop
+fold       starts + nexts      a Fold                     the axis of its loop
 result     (fold,)             position
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.language import canonical as c
 from workbench.language.graph import Node, walk
@@ -58,6 +60,11 @@ class Value:
     @property
     def is_defined(self) -> bool:
         return self.kind != "undefined"
+
+
+class Fold(NamedTuple):
+    carries: tuple[Value, ...]
+    iterations: range
 
 
 class Values:
@@ -99,6 +106,14 @@ class Values:
             else self.undefined(2 * low.size)
         )
 
+    def in_halves(self, packed: Value) -> Value:
+        """A packed register, as two loads and a move that each issue beside arithmetic."""
+        family, offset = packed.attr
+        half = packed.size // 2
+        low = self.make("packed", half, attr=packed.attr, place=packed.place)
+        high = self.make("packed", half, attr=(family, offset + half), place=packed.place, is_scalar=True)
+        return self.make("insert", packed.size, [low, high])
+
     def shuffle(self, picks: Sequence[tuple[Value, int] | None], bits: int) -> Value:
         """The value whose lanes are the picked lanes of other values. None leaves a lane undefined."""
         size = len(picks) * bits // 8
@@ -116,15 +131,18 @@ class Values:
             return first
         return self.make("shuffle", size, starts, (bits, tuple(lanes)))
 
-    def substituted(self, roots: Iterable[Value], axes: Mapping[Node, Node]) -> dict[Value, Value]:
-        """What each value under `roots` becomes when axes take other values."""
-        done: dict[Value, Value] = {}
-        for value in walk(roots):
-            if value.axes.isdisjoint(axes):
-                done[value] = value
-            else:
-                place = value.place and c.substitute(value.place, axes)
-                done[value] = self.make(
-                    value.kind, value.size, [done[arg] for arg in value.args], value.attr, place, value.is_scalar
-                )
+    def substituted(
+        self, roots: Iterable[Value], axes: Mapping[Node, Node], given: Mapping[Value, Value] | None = None
+    ) -> dict[Value, Value]:
+        """What each value under `roots` becomes when axes take other values, and `given` values are replaced."""
+        done = dict(given or {})
+        places: dict[Node | None, Node | None] = {None: None}
+        for value in walk(roots, lambda value: value not in done and not value.axes.isdisjoint(axes)):
+            if value in done or value.axes.isdisjoint(axes):
+                done.setdefault(value, value)
+                continue
+            if value.place not in places:
+                places[value.place] = c.substitute(value.node, axes)
+            args = [done[arg] for arg in value.args]
+            done[value] = self.make(value.kind, value.size, args, value.attr, places[value.place], value.is_scalar)
         return done

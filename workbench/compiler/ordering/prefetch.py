@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
-from workbench.compiler.emit.vectors import address_of
-from workbench.compiler.vector.program import Body
+from workbench.compiler.ordering.program import Body, address_of
 from workbench.compiler.vector.values import Value, Values
 from workbench.language import canonical as c
 from workbench.language.graph import Node, const
@@ -15,6 +15,7 @@ from workbench.language.oracle import evaluate
 
 _LINE = 128
 _MOST_BYTES = 1 << 15  # For one iteration. A loop that reads more leaves the fetching to those inside it.
+_LATENCY = 128  # Packets that a fetch takes, with room to spare.
 _MOST_POINTS = 1 << 14
 _LARGEST_FIELD = 0xFFFF
 
@@ -91,12 +92,18 @@ class _Prefetcher:
         slope = slopes[loop.axis]
         first = c.substitute(origin, {loop.axis: const(loop.iterations.start)})
         before = parent.statements.index(loop)
-        early = np.unique([here + k * slope // _LINE for k in range(self.distance)])
+        packets = sum(times * (body.cycles or len(body.values) // 3 + 1) for body, times in loop.loops()) / len(
+            loop.iterations
+        )
+        distance = min(ceil(self.distance * _LATENCY / packets), len(loop.iterations))
+        early = np.unique([here + k * slope // _LINE for k in range(-2 if loop.is_pipelined else 0, distance)])
         top = next((k for k in range(before, 0, -1) if isinstance(parent.statements[k - 1], Body)), 0)
         parent.statements[top:top] = self._requests(early, first)
         if slope:
             new = new if len(new) else following[-1:] + 1
-            loop.statements[:0] = self._requests(new, c.add(origin, (self.distance - 1) * slope))
+            # A request takes a packet of its own, which at the end of a pipelined loop its pointers can share.
+            at = len(loop.statements) if loop.is_pipelined else 0
+            loop.statements[at:at] = self._requests(new, c.add(origin, (distance - (not loop.is_pipelined)) * slope))
         return True
 
     def _slopes(self, loop: Body, middle: dict[Node, int]) -> dict[Node, int]:
@@ -115,9 +122,14 @@ class _Prefetcher:
     def _requests(self, lines: np.ndarray, origin: Node) -> list[Value]:
         made = []
         for box in _boxes(lines):
-            offset = c.clip(c.add(origin, box.start), 0, max(0, self.size - box.span))
+            offset, last = c.add(origin, box.start), max(0, self.size - box.span)
+            offset = (
+                c.clip(offset, 0, last)
+                if offset.lo < -box.span or offset.op == "const"
+                else c.add(offset, max(0, -offset.lo))
+            )
             made.append(
-                self.values.make("prefetch", 0, attr=(self.buffer, box.width, box.rows, box.stride), place=offset)
+                self.values.make("prefetch", 0, attr=(self.buffer, box.width, box.rows, box.stride, last), place=offset)
             )
         return made
 

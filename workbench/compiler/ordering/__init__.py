@@ -1,0 +1,1 @@
+"""Puts register values in order: into loops, and for an in-order core into cycles."""

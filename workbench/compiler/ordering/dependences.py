@@ -1,0 +1,85 @@
+"""A run of values as a scheduler sees it: what each one holds in each cycle, and what it waits for."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from workbench.compiler.ordering.cores import Core
+from workbench.compiler.vector.values import Value
+
+_FIELD = 8  # Bits for each resource in a cycle's packed counts. The top one marks an overflow.
+
+
+class Wait(NamedTuple):
+    producer: Value
+    cycles: int
+    distance: int  # In iterations.
+
+
+class Dependences:
+    """A cycle's use of all resources is one integer: it starts as `empty`, and is overfull if it meets `overflow`."""
+
+    def __init__(
+        self,
+        core: Core,
+        values: Sequence[Value],
+        earlier: Mapping[Value, Value] | None = None,
+        extra_slot: Set[Value] = frozenset(),
+    ) -> None:
+        """`earlier` maps each carried value to the one that it equalled an iteration before."""
+        self.core, self._earlier = core, earlier or {}
+        self._shifts = {name: _FIELD * k for k, name in enumerate(core.capacity)}
+        self.overflow = sum(1 << shift + _FIELD - 1 for shift in self._shifts.values())
+        self.empty = self.packed({name: (1 << _FIELD - 1) - 1 - most for name, most in core.capacity.items()})
+        self.needs: dict[Value, list[int]] = {}
+        self.pace: dict[Value, float] = {}  # Cycles that the busiest resource takes over the values before it.
+        self.bound = 0.0
+        used: Counter[str] = Counter()
+        moves = _moves_into_pairs(values) if core.isa.deals_lanes else {}
+        for value in values:
+            needs = [{"slot": 1, "pipe": moves[value]}] if value in moves else [*core.needs(value)]
+            if value in extra_slot and needs:
+                needs[0] = {**needs[0], "slot": needs[0]["slot"] + 1}
+            self.needs[value], self.pace[value] = [self.packed(cycle) for cycle in needs], self.bound
+            for cycle in needs:
+                for name, amount in cycle.items():
+                    used[name] += amount
+                    self.bound = max(self.bound, used[name] / core.capacity[name])
+        self.waits = {value: list(self._waits(value)) for value in values if self.needs[value]}
+        self.scarce = sum(
+            255 << self._shifts[name]
+            for name in used
+            if name not in ("slot", "pipe") and used[name] / core.capacity[name] > 0.7 * self.bound
+        )
+
+    def packed(self, amounts: Mapping[str, float]) -> int:
+        return sum(int(amount) << self._shifts[name] for name, amount in amounts.items())
+
+    def registers(self, value: Value) -> int:
+        return 0 if value.is_scalar else -(-value.size // self.core.isa.vector_bytes)
+
+    def _waits(self, value: Value) -> Iterator[Wait]:
+        for position, arg in enumerate(value.args):
+            for producer, distance in self._producers(arg, 0):
+                latency = self.core.latency(producer, value, position)
+                yield Wait(producer, len(self.needs[producer]) - 1 + latency, distance)
+
+    def _producers(self, value: Value, distance: int) -> Iterator[tuple[Value, int]]:
+        if value in self._earlier:
+            yield from self._producers(self._earlier[value], distance + 1) if distance < 8 else ()
+        elif self.needs.get(value):
+            yield value, distance
+        elif value in self.needs:
+            for arg in value.args:
+                yield from self._producers(arg, distance)
+
+
+def _moves_into_pairs(values: Sequence[Value]) -> dict[Value, int]:
+    """A register can be in one pair only. An instruction that narrows takes the halves wherever they are."""
+    widening = (v for v in values if v.kind == "apply" and v.attr[0].result.bits == v.attr[0].widths[1])
+    moves, taken = {}, set()
+    for pair in dict.fromkeys(arg for value in widening for arg in value.args if arg.kind == "join"):
+        if count := sum(half in taken or half.kind == "part" for half in pair.args):
+            moves[pair] = count
+        taken.update(pair.args)
+    return moves

@@ -1,0 +1,292 @@
+"""Puts each register value in the outermost loop that should hold it, and carries values between iterations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import groupby
+
+from workbench.compiler.choices import Choices
+from workbench.compiler.ordering.cores import Core, is_free
+from workbench.compiler.ordering.dependences import Dependences
+from workbench.compiler.ordering.modulo import schedule_loop
+from workbench.compiler.ordering.program import Body, Carried
+from workbench.compiler.ordering.straight import schedule_straight
+from workbench.compiler.ordering.streams import streams
+from workbench.compiler.vector.loops import Item, Repeat, Tile
+from workbench.compiler.vector.values import Value, Values
+from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.graph import Node, const, walk
+
+_MOST_STAGES = 4
+_LONGEST_PIPELINED = 100  # Cycles. A longer body gains too little for the copies of it that pipelining makes.
+
+
+class Placement:
+    def __init__(self, values: Values, isa: InstructionSet, choices: Choices, core: Core | None) -> None:
+        self.values, self.isa, self.choices, self.core = values, isa, choices, core
+        self.open: list[tuple[Body, set[Value]]] = []
+        self._folds: dict[Node, list[Value]] = {}
+        self._reloaded: set[Value] = set()  # Values that a loop could keep in registers, had it enough of them.
+
+    def stage(self, items: Sequence[Item]) -> Body:
+        self.open = [(Body(None), set())]
+        self._items(items)
+        stage = self.open[0][0]
+        for body, _ in stage.loops():
+            if self.core and not body.is_pipelined:
+                self._reorder(body, self.core)
+        return stage
+
+    def _items(self, items: Sequence[Item]) -> None:
+        for item in items:
+            if isinstance(item, Repeat):
+                self._repeat(item)
+            else:
+                self._tile(item.stores)
+
+    def _tile(self, stores: Sequence[Value]) -> None:
+        self._folds = defaultdict(list)
+        fresh = list(walk(stores, lambda value: not self._is_placed(value)))
+        for value in fresh:
+            if value.kind == "fold":
+                self._folds[value.node].append(value)
+        if (axis := self.open[-1][0].axis) is not None:
+            self._reloaded |= set(self._invariant_loads(fresh, axis))
+        for store in stores:
+            self._place(store)
+        self.open[-1][1].difference_update(
+            value for value in fresh if value.kind == "packed" or value in self._reloaded
+        )
+
+    def _invariant_loads(self, body: Iterable[Value], axis: Node) -> list[Value]:
+        """Those used most come first."""
+        uses = Counter(arg for value in body for arg in value.args)
+        return [
+            v for v, _ in uses.most_common() if v.kind in ("load", "packed") and not v.is_scalar and axis not in v.axes
+        ]
+
+    def _repeat(self, item: Repeat) -> None:
+        stores = [store for tile in item.body if isinstance(tile, Tile) for store in tile.stores]
+        everything = list(walk(stores))
+        if not all(isinstance(inner, Tile) for inner in item.body) or any(v.kind == "fold" for v in everything):
+            self.open.append((Body(item.axis, item.iterations), set()))
+            self._items(item.body)
+            self._close()
+            return
+        ahead = self.values.substituted(stores, {item.axis: c.add(item.axis, 1)})
+        earlier = self._reused(stores, item.axis, ahead) if self.choices.carry else {}
+        earlier = earlier if len(earlier) < self.isa.registers * 3 // 4 else {}  # Spilling costs more than it saves.
+        kept = self.choices.hoist if self.choices.hoist >= 0 else max(0, self.isa.registers // 2 - len(earlier))
+        loads = self._invariant_loads(everything, item.axis)
+        self._reloaded = self._reloaded - set(loads[:kept]) | set(loads[kept:])
+        self._innermost(Body(item.axis, item.iterations), [*stores, *earlier.values()], earlier)
+
+    def _reused(self, stores: list[Value], axis: Node, ahead: Mapping[Value, Value]) -> dict[Value, Value]:
+        """The values that the iteration before has already computed, and their names there."""
+
+        def is_reused(value: Value) -> bool:
+            moves = ahead.get(value, value) is not value and ahead[value] in ahead
+            return moves and value.kind not in ("store", "join") and not value.is_scalar
+
+        reused: dict[Value, Value] = {}
+        seen: set[Value] = set()
+        roots = stores
+        while roots:
+            found = [value for value in walk(roots, lambda v: v not in seen and not is_reused(v)) if value not in seen]
+            seen.update(found)
+            roots = [reused.setdefault(value, ahead[value]) for value in found if is_reused(value)]
+        return reused
+
+    def _innermost(self, body: Body, roots: Sequence[Value], earlier: Mapping[Value, Value]) -> None:
+        """Places a loop with no loop inside. `earlier` holds what is carried, with `body.carried` for accumulators."""
+        axis, first, last = body.axis, body.iterations[0], body.iterations[-1]
+        assert axis
+        accumulators = {carried.value for carried in body.carried}
+        work = self._work(roots, axis, lambda value: value in earlier)
+        leads = self._pipeline(body, work, earlier)  # In order: by how many iterations each value runs early.
+        stages = max(leads.values(), default=0)
+        moved = [self.values.substituted(work, {axis: c.add(axis, lead)}) if lead else {} for lead in range(stages + 1)]
+        kernel = [moved[lead].get(value, value) for value, lead in leads.items()]
+        if not accumulators:  # A reduction has had its last iteration taken out already.
+            body.iterations = range(first, last + 1 - stages)
+        carried = self._carried(kernel, axis, accumulators, earlier if not stages else None)
+        starts = self.values.substituted(carried, {axis: const(first)})
+        body.carried += [Carried(value, starts[value], following) for value, following in carried.items()]
+
+        def stores_at(iteration: int, due: Callable[[int], bool]) -> list[Value]:
+            stores = [value for value in work if value.kind == "store" and due(leads[value])]
+            fixed = self.values.substituted(stores, {axis: const(iteration)})
+            return [fixed[store] for store in stores]
+
+        for k in range(stages):
+            for store in stores_at(first + k, k.__lt__):
+                self._place(store)
+        for each in body.carried:
+            self._place(each.first)
+        self.open.append((body, {each.value for each in body.carried}))
+        for value in (*kernel, *(each.following for each in body.carried)):
+            self._place(value)
+        ends = self.values.substituted(carried.values(), {axis: const(body.iterations[-1])})
+        body.leaves |= {ends[value]: value for value in carried.values()}
+        self._close()
+        for k in range(stages):
+            for store in stores_at(last + 1 - stages + k, k.__ge__):
+                self._place(store)
+
+    def _work(self, roots: Sequence[Value], axis: Node, is_given: Callable[[Value], bool]) -> list[Value]:
+        """What each iteration computes."""
+        work: dict[Value, None] = {}
+        for value in walk(
+            roots, lambda value: not is_given(value) and (axis in value.axes or not self._is_placed(value))
+        ):
+            varies = axis in value.axes or value in self._reloaded or any(arg in work for arg in value.args)
+            if varies and not is_given(value):
+                work[value] = None
+        return list(work)
+
+    def _carried(
+        self, kernel: Sequence[Value], axis: Node, accumulators: set[Value], known: Mapping[Value, Value] | None
+    ) -> dict[Value, Value]:
+        """What the kernel uses and does not compute, with what each of those is called an iteration earlier."""
+        if known is not None:
+            return {value: following for value, following in known.items() if value not in accumulators}
+        computed, carried = {*kernel, *accumulators}, {}
+
+        wanted = [arg for value in kernel for arg in value.args]
+        while wanted:
+            passed = walk(wanted, lambda value: value not in computed and is_free(value, self.isa))
+            fresh = [
+                v
+                for v in passed
+                if axis in v.axes and v not in computed and v not in carried and not is_free(v, self.isa)
+            ]
+            ahead = self.values.substituted(fresh, {axis: c.add(axis, 1)})
+            carried |= {value: ahead[value] for value in fresh}
+            wanted = [ahead[value] for value in fresh if ahead[value] is not value]
+            if len(carried) > 8 * len(kernel):
+                raise AssertionError("the pipelined loop never computes a value that it uses")
+        return carried
+
+    def _pipeline(self, body: Body, work: list[Value], earlier: Mapping[Value, Value]) -> dict[Value, int]:
+        assert body.axis
+        unchanged = dict.fromkeys(work, 0)
+        plain = any(value.kind == "scalarise" for value in work) or (
+            body.carried and body.iterations.stop > body.axis.hi
+        )
+        if not self.core or not self.choices.pipeline or plain:
+            return unchanged
+        stepped = streams(work, body.axis, self.isa.vector_bytes) if self.isa.aligned_memory else []
+        adds = {
+            next(iter(s.offsets))
+            for s in stepped
+            if s.step and (len(s.offsets) > 1 or abs(s.step) > 3 * self.isa.vector_bytes)
+        }
+        graph = Dependences(self.core, work, earlier, adds)
+        summing = {carried.value for carried in body.carried}
+        for value in work:
+            if any(arg in summing for arg in value.args):
+                summing.add(value)
+        spare = self._spare_registers(work, earlier)
+        most = 2 if summing else min(_MOST_STAGES, len(body.iterations))
+        table = schedule_loop(graph, most, spare, summing) if 0 < graph.bound < _LONGEST_PIPELINED else None
+        if table is None:
+            return unchanged
+        body.cycles, body.is_pipelined = table.cost, True
+        order = sorted(table.cycles, key=lambda value: (table.cycles[value] % table.interval, graph.core.rank(value)))
+        return {value: table.stages - 1 - table.cycles[value] // table.interval for value in order}
+
+    def _spare_registers(self, values: Sequence[Value], counted: Iterable[Value] = ()) -> int:
+        """Those left beside what `values` need from before."""
+        own = {*values, *counted}
+        held = {
+            arg for value in values for arg in value.args if arg not in own and not arg.is_scalar and arg.is_defined
+        }
+        return self.isa.registers - len(held) - self.isa.deals_lanes  # Pairs do not pack perfectly.
+
+    def _reorder(self, body: Body, core: Core) -> None:
+        """Schedules the straight code between loops."""
+        statements: list[Body | Value] = []
+        for is_loop, run in groupby(body.statements, lambda statement: isinstance(statement, Body)):
+            stretch = list(run)
+            values = [statement for statement in stretch if isinstance(statement, Value)]
+            if is_loop or any(value.kind == "scalarise" for value in values):
+                statements += stretch
+                continue
+            own = dict.fromkeys(values)
+            given = [arg for value in values for arg in value.args if arg.kind == "result"]
+            order, cycles = schedule_straight(
+                Dependences(core, list(own)),
+                self._spare_registers(values, given),
+            )
+            statements += [value for value in walk([*order, *own], own.__contains__) if value in own]
+            body.cycles += cycles
+        body.statements = statements
+
+    def _close(self) -> None:
+        body, _ = self.open.pop()
+        self.open[-1][0].statements.append(body)
+        self.open[-1][1].update(body.leaves)
+
+    def _is_placed(self, value: Value) -> bool:
+        scopes = self.open[-1:] if value in self._reloaded else self.open
+        return any(value in placed for _, placed in scopes)
+
+    def _depth(self, value: Value) -> int:
+        """The innermost loop that it depends on, or that holds one of its arguments."""
+        if value.kind == "store" or value in self._reloaded or (value.kind == "shuffle" and is_free(value, self.isa)):
+            return len(self.open) - 1
+        args = value.args[: len(value.attr.carries)] if value.kind == "fold" else value.args
+        for depth in range(len(self.open) - 1, 0, -1):
+            body, placed = self.open[depth]
+            if body.axis in value.axes or any(arg in placed for arg in args):
+                return depth
+        return 0
+
+    def _place(self, root: Value) -> None:
+        for value in walk([root], lambda value: value.kind != "fold" and not self._is_placed(value)):
+            if self._is_placed(value):
+                continue
+            if value.kind == "fold":
+                self._fold(value)
+            else:
+                body, placed = self.open[self._depth(value)]
+                body.statements.append(value)
+                placed.add(value)
+
+    def _fold(self, fold: Value) -> None:
+        """One loop for all the accumulators of the tile that run over the same axis."""
+        along = fold.node
+        alike = (
+            other for other in self._folds.get(along, ()) if other.axes == fold.axes and not self._is_placed(other)
+        )
+        folds = list(dict.fromkeys([fold, *alike]))
+        body = Body(along, fold.attr.iterations)
+        for each in folds:
+            count = len(each.attr.carries)
+            body.carried += map(Carried, each.attr.carries, each.args[:count], each.args[count:])
+            for k, value in enumerate(each.args[count:]):
+                body.leaves[self.values.make("result", value.size, [each], k)] = value
+        everything, self.open = self.open, self.open[: max(map(self._depth, folds)) + 1]
+        order, nested = self._step_by_step(body)
+        if nested:
+            for carried in body.carried:
+                self._place(carried.first)
+            self.open.append((body, {carried.value for carried in body.carried}))
+            for value in order:
+                self._place(value)
+            self._close()
+        else:
+            self._innermost(body, order, {carried.value: carried.following for carried in body.carried})
+        self.open[-1][1].update(folds)
+        self.open = everything
+
+    def _step_by_step(self, body: Body) -> tuple[list[Value], bool]:
+        """Advances all accumulators together, so that what they share is loaded once and soon dead."""
+        steps = {carried.value: 0 for carried in body.carried}
+        nexts, nested = [carried.following for carried in body.carried], False
+        for value in walk(nexts, lambda value: value.kind != "fold"):
+            nested |= value.kind == "fold" and body.axis in value.axes
+            args = value.args[: len(value.attr.carries)] if value.kind == "fold" else value.args
+            if reached := [steps[arg] for arg in args if arg in steps]:
+                steps[value] = max(reached) + 1
+        return [*sorted((value for value in steps if steps[value]), key=steps.__getitem__), *nexts], nested
