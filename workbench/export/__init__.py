@@ -1,0 +1,1 @@
+"""Turns tuned variants into a C library that chooses among them at run time."""
