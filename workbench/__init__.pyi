@@ -35,3 +35,5 @@ from .targets.paths import Path as Path
 from .trial.variant import Variant as Variant
 from .trial.variant import variant as variant
 from .views import plots as plots
+from .views.dashboard import dashboard as dashboard
+from .views.displays.variant import side_by_side as side_by_side

@@ -1,9 +1,9 @@
 """A study, cut into the sets of trials that may be compared."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -17,6 +17,7 @@ from workbench.targets.cores import Target
 from workbench.trial.toolchain import toolchain
 
 KEY = ["workload", "target", "source", "toolchain"]
+_RANKED_BY = ["status", "origin", "path", "trial", "seconds", "cycles", "issue_cycles", "packets"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class Search:
 
     @property
     def title(self) -> str:
-        return self.name if self.first["target"] == "unknown" else f"{self.name} on {self.first['target']}"
+        return self.name if self.first["target"] == "unknown" else f"{self.first['target']}: {self.name}"
 
     @property
     def source(self) -> str:
@@ -65,7 +66,8 @@ class Search:
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
-        return ranking.ranked(self.trials)
+        """The trials that may win, the winner first."""
+        return self.trials.loc[ranking.ranked(self.trials[_RANKED_BY]).index]  # Sorting few columns is quicker.
 
     @cached_property
     def explored(self) -> pd.DataFrame:
@@ -84,19 +86,16 @@ class Search:
     @cached_property
     def choices(self) -> list[str]:
         """The columns that hold schedule choices."""
-        schedules = self.trials.drop_duplicates(["path", "origin"])["schedule"]
+        schedules = self.trials[["path", "origin", "schedule"]].drop_duplicates(["path", "origin"])["schedule"]
         return list(dict.fromkeys(choice_column(name) for text in schedules for name in json.loads(text)))
 
 
-Trials = Study | pd.DataFrame | Search
-
-
-def split(trials: pd.DataFrame, definitions: Mapping[str, str]) -> list[Search]:
-    return [Search(own, definitions.get(key[0], "")) for key, own in trials.groupby(KEY, sort=False)]
+Trials: TypeAlias = Study | pd.DataFrame | Search
 
 
 def every_search(study: Study) -> list[Search]:
-    return split(study.df, study.log.definitions())
+    trials, definitions = study.df, study.log.definitions()
+    return [Search(own, definitions.get(key[0], "")) for key, own in trials.groupby(KEY, sort=False)]
 
 
 def select(

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from workbench.errors import WorkbenchError
@@ -18,7 +20,7 @@ from workbench.views.plots import style
 from workbench.views.plots.canvas import Drawn, panels, single
 from workbench.views.wording import NO_TRIALS, amount, none_valid, wrapped
 
-_MOST_STEPS = 6  # Of the winner's ancestry that the legend has room for.
+_MOST_STEPS = 5  # Of the winner's ancestry that the legend has room for.
 
 
 def progress(
@@ -63,12 +65,13 @@ def _progress(search: Search, ax: Axes) -> None:
     for path, own in valid[["trial", search.cost]].groupby(valid["path"]):
         ax.plot(own["trial"], own[search.cost], markersize=size, alpha=0.8, **style.dots(path))
         keys.append(Line2D([], [], label=style.path_label(path), **style.dots(path)))
-    if len(failed):  # They have no cost, so they sit along the top.
-        look = {"color": style.RED, "markersize": size, "label": f"{len(failed):,} failed (no cost)"}
-        keys += ax.plot(failed["trial"], [0.97] * len(failed), "x", transform=ax.get_xaxis_transform(), **look)
+    if len(failed):  # They have no cost, so they sit in a band along the top.
+        look: dict[str, Any] = {"color": style.RED, "markersize": size, "label": f"{len(failed):,} failed (no cost)"}
+        keys += ax.plot(failed["trial"], [0.965] * len(failed), "x", transform=ax.get_xaxis_transform(), **look)
+        ax.add_artist(Rectangle((0, 0.93), 1, 0.07, transform=ax.transAxes, facecolor="#FBE9DD", zorder=1.8))
     keys.append(_staircase(search, ax, "best so far", style.INK, "-"))
     keys += _ancestry(search, ax)
-    _frame(search, valid[search.cost], ax, headroom=0.06 * bool(len(failed)))
+    _frame(search, valid[search.cost], ax, headroom=0.09 * bool(len(failed)))
     style.legend(ax, keys)
 
 
@@ -78,22 +81,22 @@ def _staircase(search: Search, ax: Axes, name: str, colour: str, dashes: str) ->
     last = search.trials.loc[search.trials["origin"] != BASELINE, "trial"].max()
     label = style.plain(wrapped(f"{name}: {amount(search.cost)(best.min())}", 32))
     trials, costs = [*records.index, last], [*records, best.min()]
-    look = {"color": colour, "linestyle": dashes, "linewidth": 1.3, "marker": "|", "markevery": [-1]}
+    look: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.3, "marker": "|", "markevery": [-1]}
     return ax.step(trials, costs, where="post", label=label, **look)[0]
 
 
 def _ancestry(search: Search, ax: Axes) -> list[Line2D]:
     """Rings on the steps. The legend says what each changed, since labels beside them would collide."""
     steps = ancestry(search)
-    ring = {"color": style.INK, "markerfacecolor": "none", "markersize": 10}
-    ax.plot(steps["trial"], steps[search.cost], "o:", linewidth=1, markevery=slice(0, -1), **ring)
-    ax.plot(steps["trial"].iloc[-1], steps[search.cost].iloc[-1], "*", **ring | {"markersize": 16})
-    keys = [Line2D([], [], linestyle="none", label="Ancestry of the best:")] if len(steps) > 1 else []
-    if (hidden := len(steps) - _MOST_STEPS) > 0:
-        keys.append(Line2D([], [], linestyle="none", label=f"({hidden} earlier, not listed)"))
+    ring = style.WINNER | {"marker": "o", "markersize": 10}
+    ax.plot(steps["trial"], steps[search.cost], linewidth=1, markevery=slice(0, -1), **ring | {"linestyle": ":"})
+    ax.plot(steps["trial"].iloc[-1], steps[search.cost].iloc[-1], **style.WINNER)
+    hidden = len(steps) - _MOST_STEPS
+    keys = [style.remark("The winner's ancestry" + f"\n({hidden} steps left out)" * (hidden > 0))] * (len(steps) > 1)
     for step in steps.tail(_MOST_STEPS).itertuples():
-        label = style.plain(wrapped(f"trial {step.trial}: {step.change}", 34, 2))
-        keys.append(Line2D([], [], marker="o*"[step.Index == len(steps) - 1], linestyle="none", label=label, **ring))
+        text = f"trial {step.trial}: {step.change}" if len(steps) > 1 else f"winner: trial {step.trial} ({step.change})"
+        look = style.WINNER | {"markersize": 12} if step.Index == len(steps) - 1 else ring
+        keys.append(Line2D([], [], label=style.plain(wrapped(text, 34, 2)), **look))
     return keys
 
 

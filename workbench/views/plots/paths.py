@@ -26,8 +26,8 @@ def best_paths(
     rows, workloads = pd.factorize(cells["workload"])
     columns, benches = pd.factorize(pd.Series(list(zip(cells["target"], cells["source"], strict=True)), dtype=object))
     drawn, ax = single(ax, max(6, 3 + 2.1 * len(benches)), max(2.4, 1.5 + 0.7 * len(workloads)))
-    if cells.empty:
-        style.notice(ax, NO_TRIALS)
+    if (cells["path"] == "unknown").all():
+        style.notice(ax, NO_TRIALS if cells.empty else "These trials are from another tool, and name no paths.")
         return drawn
     for row, column, cell in zip(rows, columns, cells.itertuples(), strict=True):
         colour = style.PALE if pd.isna(cell.path) else style.path_colour(cell.path)

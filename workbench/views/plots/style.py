@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator
 
 from workbench.views.wording import brief, duration, shortened, wrapped
@@ -15,6 +16,7 @@ from workbench.views.wording import brief, duration, shortened, wrapped
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
 INK, GREY, PALE = "#222222", "#6B6B6B", "#E6E6E6"
 SMALL = 8.5  # Points.
+WINNER: dict[str, Any] = {"color": INK, "marker": "*", "markersize": 16, "fillstyle": "none", "linestyle": "none"}
 
 _PATHS = {
     "REFERENCE": ("#BBBBBB", "v"),
@@ -48,7 +50,7 @@ def path_label(path: str) -> str:
 
 
 def heading(ax: Axes, title: str, source: str) -> None:
-    ax.set_title(plain(wrapped(title, 64, 2)), loc="left", fontsize=11, pad=17, y=1)
+    ax.set_title(plain(wrapped(title, 66, 2)), loc="left", fontsize=10.5, pad=17, y=1)
     note = plain(shortened(f"Source: {source}", 100))
     below = ax.annotate(note, (0, 1), (0, 5), "axes fraction", "offset points", fontsize=SMALL, color=GREY)
     below.set_in_layout(False)
@@ -60,6 +62,11 @@ def notice(ax: Axes, text: str) -> None:
     """Says why there is nothing to draw."""
     ax.set_axis_off()
     ax.text(0.5, 0.5, plain(wrapped(text, 60, 6)), ha="center", va="center", color=GREY, transform=ax.transAxes)
+
+
+def remark(text: str) -> Line2D:
+    """A line of a legend that stands for nothing drawn."""
+    return Line2D([], [], linestyle="none", label=text)
 
 
 def legend(ax: Axes, handles: Sequence[Artist]) -> None:

@@ -1,0 +1,1 @@
+"""HTML for workloads, studies and variants."""
