@@ -1,7 +1,9 @@
 import os
 import sqlite3
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,8 @@ from workbench.log.files import create_log, open_log
 from workbench.log.frame import LiveFrame
 from workbench.log.row import LogError
 from workbench.log.store import Log
+
+NOBODY = 65534
 
 
 def test_rows_are_numbered_for_each_target_and_a_measurement_is_kept_once(tmp_path, fill, make_row):
@@ -101,11 +105,16 @@ def test_a_full_disk_keeps_what_was_recorded(tmp_path, fill, make_row):
     assert len(Log(tmp_path / "log.db").rows()) == 1
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to any folder")
-def test_a_log_in_a_read_only_folder_loads_but_refuses_tuning(tmp_path, fill, make_row):
-    fill(tmp_path / "log.db", [make_row(1)])
-    tmp_path.chmod(0o555)
-    assert len(open_log(tmp_path / "log.db").rows()) == 1
-    for name in ("log.db", "new.db"):
-        with pytest.raises(LogError, match="read-only"):
-            create_log(tmp_path / name)
+def test_a_log_in_a_read_only_folder_loads_but_refuses_tuning(fill, make_row):
+    with tempfile.TemporaryDirectory() as name:
+        folder, user = Path(name), os.geteuid()
+        fill(folder / "log.db", [make_row(1)])
+        folder.chmod(0o555)
+        os.seteuid(user or NOBODY)  # Root may write to any folder.
+        try:
+            assert len(open_log(folder / "log.db").rows()) == 1
+            for file in ("log.db", "new.db"):
+                with pytest.raises(LogError, match="read-only"):
+                    create_log(folder / file)
+        finally:
+            os.seteuid(user)

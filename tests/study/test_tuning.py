@@ -96,6 +96,11 @@ def test_tuning_in_the_background_can_be_watched_and_stopped(product, eventually
     assert study.best().status == "ok"
 
 
+def test_a_callback_can_stop_its_own_study(product):
+    study = wb.tune(product(), "hexagon-v66", trials=1000, background=True, on_row=lambda row: study.stop())
+    assert len(study.wait().df) == 1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

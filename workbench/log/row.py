@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, get_args
 
 from workbench.errors import WorkbenchError
+from workbench.trial.external import ORIGIN as EXTERNAL
 
 FORMAT = 1  # Raised whenever an older reader would misread a log.
 
 BASELINE = "baseline"
-EXTERNAL = "external"
 MANUAL = "manual"
 REMEASURED = "remeasured"
 EXTRA = (BASELINE, EXTERNAL, MANUAL, REMEASURED)  # Origins of the rows that a search's budget does not pay for.

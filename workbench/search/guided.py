@@ -7,7 +7,7 @@ from math import inf, log
 import numpy as np
 
 from workbench.compiler.code import Estimate
-from workbench.compiler.schedule import Schedule
+from workbench.compiler.schedule import Schedule, Value
 from workbench.log.row import Row
 from workbench.search.model import CostModel, Encoder
 from workbench.search.shortlist import Candidate, Point, Shortlist, log_bound
@@ -22,6 +22,7 @@ _SLACK = 0.12  # How far a candidate's log bound may lie above its path's best t
 _MEMORY = 128  # Observations that the model is fitted to.
 _OTHER_PATHS = 6  # One trial in this many goes to a path that is behind.
 _TIE_BREAK = 0.15  # The weight of the core's own work, which settles a tie between kernels that wait for memory.
+_PROGRESS = 0.02  # A gain in log cost after which choices that made no difference are tried again.
 _FAILURE = 1.0  # The log cost, above the best, that a failure or a refusal is taken to have.
 
 
@@ -41,6 +42,9 @@ class Guided(RandomSearch):
             for path, region in self.regions.items()
         }
         self._costs: dict[Point, float] = {}  # Infinite for what failed.
+        self._rows: dict[Point, Row] = {}
+        self._least = inf
+        self._idle: dict[str, set[Value]] = {}  # Values that gave the same code as each other, since the last advance.
         self._bounds: dict[Point, float] = {}
         self._expected: dict[Point, float] = {}  # The model's own guesses for the trials under way.
         self._trials: dict[int, Point] = {}  # The valid ones, each once however many duplicates it has.
@@ -56,10 +60,16 @@ class Guided(RandomSearch):
 
     def tell(self, point: Point, row: Row | None) -> None:
         super().tell(point, row)
-        if point.path in self.regions:
-            self._costs[point] = log_cost(row) if row and row.ok else inf
-            if row and row.ok and point.schedule in self.regions[point.path]:
-                self._trials.setdefault(row.trial, point)
+        if point.path not in self.regions:
+            return
+        self._costs[point] = cost = log_cost(row) if row and row.ok else inf
+        if row and row.ok and point.schedule in self.regions[point.path]:
+            self._rows[point] = row
+            twin = self._trials.setdefault(row.trial, point).schedule
+            for name, value in point.schedule.items() - twin.items():
+                self._idle.setdefault(name, set()).update((value, twin[name]))
+            if cost < self._least - _PROGRESS:
+                self._least, self._idle = cost, {}
 
     def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
         super().screened(shortlist, estimates)
@@ -88,7 +98,7 @@ class Guided(RandomSearch):
         if not parents:
             return None
         best = self._trials[parents[0]]
-        ceiling = self._bounds.get(best, inf) + _SLACK
+        ceiling = self._ceiling(best)
         candidates = [
             Candidate(point, "search", parent)
             for point, parent in self._variations(path, parents).items()
@@ -102,16 +112,25 @@ class Guided(RandomSearch):
         self._expected[candidates[order[0]].point] = expected[order[0]]
         return Shortlist(tuple(candidates[at] for at in order), ceiling)
 
+    def _ceiling(self, best: Point) -> float:
+        """The looser the bound proved for the best trial, the less it is trusted to prune."""
+        bound, row = self._bounds.get(best, inf), self._rows[best]
+        work = row.packets or row.issue_cycles
+        return bound + (max(_SLACK, (log(work) - bound) / 2) if work else 2 * _SLACK)
+
     def _variations(self, path: Path, parents: list[int]) -> dict[Point, int]:
         """Mostly small changes to one parent; sometimes a mix of two."""
         region, rng, found = self.regions[path], self.rng, dict[Point, int]()
         for parent in rng.choices(parents, [0.4**rank for rank in range(len(parents))], k=_VARIATIONS):
-            schedule, changes = self._trials[parent].schedule, rng.choice((1, 1, 2, 2, 3))
+            schedule = own = self._trials[parent].schedule
+            changes = rng.choice((1, 1, 2, 2, 3))
             if rng.random() < 0.25:
                 mate = self._trials[rng.choice(parents)].schedule
                 schedule = Schedule({name: rng.choice((value, mate[name])) for name, value in schedule.items()})
                 changes -= 1
-            found.setdefault(Point(path, region.mutate(schedule, changes, rng)), parent)
+            schedule = region.mutate(schedule, changes, rng)
+            idle = (name for name, alike in self._idle.items() if {own.get(name), schedule.get(name)} <= alike)
+            found.setdefault(Point(path, schedule.replace(**{name: own[name] for name in idle})), parent)
         return found
 
     def _observations(self, best: Point) -> dict[Point, float]:

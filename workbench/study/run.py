@@ -12,13 +12,20 @@ class Run:
 
     def __init__(self, work: Callable[[], None], stop: threading.Event, background: bool) -> None:
         self.error: Exception | None = None
-        self.stop = stop
         self.finished = threading.Event()
+        self._stop = stop
+        self._thread = threading.current_thread()
         if background:
-            threading.Thread(target=self._perform, args=(work,), name="workbench tuning", daemon=True).start()
+            self._thread = threading.Thread(target=self._perform, args=(work,), name="workbench tuning", daemon=True)
+            self._thread.start()
         else:
             self._perform(work)
             self.wait()
+
+    def stop(self) -> None:
+        self._stop.set()
+        if threading.current_thread() is not self._thread:  # A callback would wait for itself.
+            self.finished.wait()
 
     def wait(self, timeout: float | None = None) -> None:
         self.finished.wait(timeout)
@@ -31,7 +38,7 @@ class Run:
         except Stopped:
             pass
         except KeyboardInterrupt:
-            self.stop.set()
+            self._stop.set()
             print("Interrupted. The finished trials are kept; with a log, the same call resumes.", file=sys.stderr)
         except Exception as error:
             self.error = error

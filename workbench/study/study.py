@@ -87,8 +87,7 @@ class Study:
     def stop(self) -> None:
         """Ends tuning in the background. Trials under way are dropped, and the same call to `tune` resumes."""
         if self._run and self.running:
-            self._run.stop.set()
-            self._run.finished.wait()
+            self._run.stop()
 
     def wait(self, timeout: float | None = None) -> "Study":
         """Waits for tuning in the background to end, and raises its error if it had one."""

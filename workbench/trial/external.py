@@ -9,6 +9,7 @@ from workbench.language.workload import Workload
 from workbench.targets.cores import Target
 from workbench.targets.paths import Path
 
+ORIGIN = "external"  # Such a row never wins, so object code from a log runs only when its row is asked for.
 _KEPT = ("symbol", "packed_bytes", "scratch_bytes")
 
 

@@ -67,7 +67,7 @@ class Variant:
 
     @cached_property
     def code(self) -> Code:
-        if self.row.get("external"):
+        if self._is_external:
             return external.decode(self.row["external"], self.workload, self.target, self.path)
         recipe = (self.workload, self.target, self.path, self.schedule)
         if not (self.is_current and self.row["binary"]):  # Otherwise LLVM is known to survive it.
@@ -103,9 +103,13 @@ class Variant:
             return len(re.findall(r"(?:16|32|64)-byte (?:Folded )?(?:Spill|Reload)", self.assembly))
         return self.row["spills"] if self.is_current and "spills" in self.row else cost(self.code).spills
 
+    @property
+    def _is_external(self) -> bool:
+        return self.row.get("origin") == external.ORIGIN
+
     @cached_property
     def _function(self) -> Callable[..., Any]:
-        if not (self.is_current and self.status == OK and self.binary == digest(self.code)) or self.row["external"]:
+        if not (self.is_current and self.status == OK and self.binary == digest(self.code)) or self._is_external:
             verify(self.code)
         return as_function(self.code)
 
