@@ -39,7 +39,7 @@ def test_a_worker_killed_in_mid_run_loses_no_trial(cluster, product, tuned):
     client, workers = cluster
     study = wb.tune(product(), "hexagon-v66", 6, cluster=client.scheduler.address, on_row=lambda _: workers[1].kill())
     assert workers[1].wait(60) == -9
-    assert study.df[TRIED].values.tolist() == tuned.trials("hexagon-v66")[TRIED].values.tolist()
+    assert study.df[TRIED].to_csv(index=False) == tuned.trials("hexagon-v66")[TRIED].to_csv(index=False)
 
 
 def test_a_device_is_timed_by_the_worker_that_holds_it(cluster, product):

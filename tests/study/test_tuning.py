@@ -52,7 +52,7 @@ def test_the_same_call_adds_nothing_and_a_larger_budget_resumes(product, tuned, 
 def test_a_seed_gives_the_same_trials_whatever_the_workers_timing(product, tuned):
     seen = []
     again = wb.tune(product(), "cortex-a55", trials=6, workers=3, runner=Dawdles(), on_row=seen.append)
-    assert again.df[TRIED].values.tolist() == tuned.trials("cortex-a55")[TRIED].values.tolist()
+    assert again.df[TRIED].to_csv(index=False) == tuned.trials("cortex-a55")[TRIED].to_csv(index=False)
     assert seen == again.log.rows()
 
 
