@@ -16,7 +16,8 @@ from workbench.compiler.choices import Choices
 from workbench.errors import ScheduleError
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
-from workbench.language.graph import Node, Tensor, computed
+from workbench.language.dtypes import I32
+from workbench.language.graph import Node, Tensor, computed, walk
 from workbench.language.workload import Workload
 
 
@@ -113,7 +114,7 @@ class Plan:
         products = Products(self.isa, choices)
         stage = stage.having(c.rewrite(stage.values, products.recentre))
         if stage.lane.extent > 1:
-            stage = stage.having(c.rewrite(stage.values, lambda node: self._store_uniform(node, stage)))
+            stage = self._store_uniform_reductions(stage)
         dots = candidate_dots(self.isa, choices.dot)
         if may_copy and any(dot.factors[0].dtype.bits > 8 for dot in dots) and not self.isa.scalar_chunk:
             stage = copies.widen_scalars(stage, dots[0].factors[0].dtype, self._store)
@@ -121,10 +122,14 @@ class Plan:
         stage = stage.having(c.rewrite(values, products.group) if dots else values)
         self.stages.append(Planned(stage, defaults.for_loops(original, self.isa, choices), original, options))
 
-    def _store_uniform(self, node: Node, stage: Stage) -> Node:
+    def _store_uniform_reductions(self, stage: Stage) -> Stage:
         """A reduction that is the same in every lane gets vector loops of its own."""
-        if node.op != "reduce" or is_fixed(node) or not is_uniform(node) or not node.axes <= set(stage.outer):
-            return node
-        axes = tuple(index for index in stage.outer if index in node.axes)
-        self._store(tensor := computed(f"shared{next(self._serial)}", axes, node))
-        return indices.read(tensor, axes)
+        stored = {}
+        for node in stage.nodes:
+            reduces = is_uniform(node) and any(inner.op == "reduce" and not is_fixed(inner) for inner in walk([node]))
+            if reduces and node.axes <= set(stage.outer):
+                axes = tuple(index for index in stage.outer if index in node.axes)
+                dtype = node.dtype if node.dtype.bits > 16 else I32  # One load then gives a word to splat.
+                self._store(tensor := computed(f"shared{next(self._serial)}", axes, node, dtype))
+                stored[node] = indices.read(tensor, axes)
+        return stage.having([c.replace(value, stored) for value in stage.values]) if stored else stage

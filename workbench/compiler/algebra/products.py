@@ -74,6 +74,7 @@ class Products:
             kinds["fixed" if is_fixed(term) else "uniform" if is_uniform(term) else "moving"].append((term, scale))
         steps = c.reduction("add", const(1), node.args[1:])
         sums = [_scaled_sum(part, node.args[1:]) for part in kinds.values()]
+        sums = [c.hold(total) if is_uniform(total) else total for total in sums]
         return c.known_as(c.add(*sums, c.mul(steps, constant)), node)
 
     def _recentred(self, total: Node) -> Node:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lcm
 
+from workbench.compiler.algebra.indices import bordered_dims, flatten
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
 from workbench.language.graph import Node, Tensor, walk
 
@@ -40,9 +41,15 @@ class Stage:
 
     def period(self, axis: Node | None = None) -> int:
         """After how many steps of `axis`, or of the vector axis, the pattern of indices repeats."""
+
+        def address(node: Node) -> Node:
+            plain = node.op == "read" and not (bordered_dims(node) or any(index.roles for index in node.args))
+            return flatten(node.args, node.attr.shape) if plain else node
+
+        outside_reads = list(walk(self.values, lambda node: address(node) is node))
         divisions = (
             node
-            for node in walk(self.values)
+            for node in (*outside_reads, *walk(address(node) for node in outside_reads if address(node) is not node))
             if node.op in ("floordiv", "mod") and not node.roles and node.args[1].op == "const"
         )
         along = (node for node in divisions if (axis in node.axes if axis else lane_axis(node)))

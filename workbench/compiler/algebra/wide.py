@@ -8,6 +8,7 @@ from workbench.compiler.algebra.lanes import is_fixed
 from workbench.compiler.algebra.reductions import identity, in_memory_order
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
+from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, axis, computed, const, walk
 
 _RADIX = 4
@@ -48,7 +49,13 @@ def spread_over_lanes(
     parts = [c.reduction(node.attr, lane_value(c.mul(steps, span), 0), [steps])]
     if left := along.extent % span:  # The last step overlaps the one before, and ignores what that has counted.
         parts.append(lane_value(const(along.extent - span), span - left))
-    tensors = [computed("partial", (*outer, lane), c.reduction(node.attr, c.combine(node.attr, parts), slow))]
+
+    def stored(value: Node) -> Tensor:
+        # Narrowing the lanes would cost more than it saves.
+        narrow = not value.is_float and value.dtype.bits < narrowest * members
+        return computed("partial", (*outer, lane), value, DType("int", narrowest * members) if narrow else None)
+
+    tensors = [stored(c.reduction(node.attr, c.combine(node.attr, parts), slow))]
     while True:
         radix = min(_RADIX, lane.extent)
         lane = axis("lane", lane.extent // radix)
@@ -56,7 +63,7 @@ def spread_over_lanes(
         joined = c.combine(node.attr, neighbours)
         if lane.extent == 1:
             return tensors, c.known_as(joined, node)
-        tensors.append(computed("partial", (*outer, lane), joined))
+        tensors.append(stored(joined))
 
 
 def _factors(body: Node) -> list[Node]:

@@ -1,5 +1,6 @@
 """What HVX does differently: register pairs, aligned memory, its own permutes, and prefetches."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -105,12 +106,15 @@ class HexagonVectors(Vectors):
             based = [*stepped, *((stream, self._anchor(stream)) for stream in still)]
         own = {value: (pointer, offset) for stream, pointer in based for value, offset in stream.offsets.items()}
         advanced = {}
-        last_uses = {next(reversed(stream.offsets)): (pointer, stream.step) for stream, pointer in stepped}
+        moves = defaultdict(list)
+        for stream, pointer in stepped:
+            last = next(reversed(stream.offsets))
+            moves[body.steps.get(last, last)].append((pointer, stream.step))
         for statement in body.statements:
             self._pointers = own
             self.statement(statement)
-            if isinstance(statement, Value) and statement in last_uses:
-                advanced[last_uses[statement][0]] = self.f.advance(*last_uses[statement])
+            for pointer, step in moves.get(statement, ()) if isinstance(statement, Value) else ():
+                advanced[pointer] = self.f.advance(pointer, step)
         return [advanced[pointer] for pointer in pointers]
 
     def _anchor(self, stream: Stream) -> Typed:

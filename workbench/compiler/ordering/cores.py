@@ -73,7 +73,7 @@ class HvxThread:
         return 2 if early else 1
 
     def rank(self, value: Value) -> int:
-        return 0
+        return int(value.kind == "store")  # Or what follows could take the stored register, and end the packet.
 
 
 class TwoWide:

@@ -1,7 +1,7 @@
 """A run of values as a scheduler sees it: what each one holds in each cycle, and what it waits for."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from workbench.compiler.ordering.cores import Core
@@ -24,7 +24,7 @@ class Dependences:
         core: Core,
         values: Sequence[Value],
         earlier: Mapping[Value, Value] | None = None,
-        extra_slot: Set[Value] = frozenset(),
+        pointer_steps: int = 0,
     ) -> None:
         """`earlier` maps each carried value to the one that it equalled an iteration before."""
         self.core, self._earlier = core, earlier or {}
@@ -33,27 +33,33 @@ class Dependences:
         self.empty = self.packed({name: (1 << _FIELD - 1) - 1 - most for name, most in core.capacity.items()})
         self.needs: dict[Value, list[int]] = {}
         self.pace: dict[Value, float] = {}  # Cycles that the busiest resource takes over the values before it.
+        self.bulky: set[Value] = set()  # Those that need several pipes in one cycle.
         self.bound = 0.0
-        used: Counter[str] = Counter()
+        used: Counter[str] = Counter({"slot": pointer_steps})
         moves = _moves_into_pairs(values) if core.isa.deals_lanes else {}
         for value in values:
             needs = [{"slot": 1, "pipe": moves[value]}] if value in moves else [*core.needs(value)]
-            if value in extra_slot and needs:
-                needs[0] = {**needs[0], "slot": needs[0]["slot"] + 1}
             self.needs[value], self.pace[value] = [self.packed(cycle) for cycle in needs], self.bound
+            self.bulky.update([value] if any(cycle.get("pipe", 0) > 1 for cycle in needs) else [])
             for cycle in needs:
                 for name, amount in cycle.items():
                     used[name] += amount
                     self.bound = max(self.bound, used[name] / core.capacity[name])
         self.waits = {value: list(self._waits(value)) for value in values if self.needs[value]}
-        self.scarce = sum(
-            255 << self._shifts[name]
-            for name in used
-            if name not in ("slot", "pipe") and used[name] / core.capacity[name] > 0.7 * self.bound
-        )
+        self.forwarding = self.packed(core.forwarded_store)
+        plain_store = [self.packed({**core.forwarded_store, "pipe": 1})] if core.forwarded_store else None
+        self.forwarded = {  # The stores that can share a cycle with their values.
+            value
+            for value in self.waits
+            if value.kind == "store" and self.needs[value] == plain_store
+            if value.args[0].kind == "apply" and len(self.needs.get(value.args[0], ())) == 1
+        }
 
     def packed(self, amounts: Mapping[str, float]) -> int:
         return sum(int(amount) << self._shifts[name] for name, amount in amounts.items())
+
+    def free_slots(self, cycle: int) -> int:
+        return ~cycle >> self._shifts["slot"] & (1 << _FIELD - 1) - 1
 
     def registers(self, value: Value) -> int:
         return 0 if value.is_scalar else -(-value.size // self.core.isa.vector_bytes)

@@ -7,10 +7,9 @@ from itertools import groupby
 from workbench.compiler.choices import Choices
 from workbench.compiler.ordering.cores import Core, is_free
 from workbench.compiler.ordering.dependences import Dependences
-from workbench.compiler.ordering.modulo import schedule_loop
 from workbench.compiler.ordering.program import Body, Carried
-from workbench.compiler.ordering.straight import schedule_straight
-from workbench.compiler.ordering.streams import streams
+from workbench.compiler.ordering.streams import Stream, streams
+from workbench.compiler.ordering.timetable import Timetable, schedule
 from workbench.compiler.vector.loops import Item, Repeat, Tile
 from workbench.compiler.vector.values import Value, Values
 from workbench.instructions.sets import InstructionSet
@@ -103,10 +102,15 @@ class Placement:
         assert axis
         accumulators = {carried.value for carried in body.carried}
         work = self._work(roots, axis, lambda value: value in earlier)
-        leads = self._pipeline(body, work, earlier)  # In order: by how many iterations each value runs early.
+        table = self._timetable(body, work, earlier)
+        leads = table.leads if table else dict.fromkeys(work, 0)
         stages = max(leads.values(), default=0)
         moved = [self.values.substituted(work, {axis: c.add(axis, lead)}) if lead else {} for lead in range(stages + 1)]
         kernel = [moved[lead].get(value, value) for value, lead in leads.items()]
+        if table:
+            body.cycles, body.is_pipelined = table.cost, True
+            cycles = {value: table.cycles[own] % table.interval for value, own in zip(kernel, leads, strict=True)}
+            self._find_room_for_steps(body, cycles, table.free_slots)
         if not accumulators:  # A reduction has had its last iteration taken out already.
             body.iterations = range(first, last + 1 - stages)
         carried = self._carried(kernel, axis, accumulators, earlier if not stages else None)
@@ -167,33 +171,36 @@ class Placement:
                 raise AssertionError("the pipelined loop never computes a value that it uses")
         return carried
 
-    def _pipeline(self, body: Body, work: list[Value], earlier: Mapping[Value, Value]) -> dict[Value, int]:
+    def _timetable(self, body: Body, work: list[Value], earlier: Mapping[Value, Value]) -> Timetable | None:
         assert body.axis
-        unchanged = dict.fromkeys(work, 0)
         plain = any(value.kind == "scalarise" for value in work) or (
             body.carried and body.iterations.stop > body.axis.hi
         )
         if not self.core or not self.choices.pipeline or plain:
-            return unchanged
-        stepped = streams(work, body.axis, self.isa.vector_bytes) if self.isa.aligned_memory else []
-        adds = {
-            next(iter(s.offsets))
-            for s in stepped
-            if s.step and (len(s.offsets) > 1 or abs(s.step) > 3 * self.isa.vector_bytes)
-        }
-        graph = Dependences(self.core, work, earlier, adds)
+            return None
+        graph = Dependences(self.core, work, earlier, len(self._stepped(work, body.axis)))
         summing = {carried.value for carried in body.carried}
         for value in work:
             if any(arg in summing for arg in value.args):
                 summing.add(value)
         spare = self._spare_registers(work, earlier)
         most = 2 if summing else min(_MOST_STAGES, len(body.iterations))
-        table = schedule_loop(graph, most, spare, summing) if 0 < graph.bound < _LONGEST_PIPELINED else None
-        if table is None:
-            return unchanged
-        body.cycles, body.is_pipelined = table.cost, True
-        order = sorted(table.cycles, key=lambda value: (table.cycles[value] % table.interval, graph.core.rank(value)))
-        return {value: table.stages - 1 - table.cycles[value] // table.interval for value in order}
+        return schedule(graph, spare, most, summing) if 0 < graph.bound < _LONGEST_PIPELINED else None
+
+    def _stepped(self, values: Sequence[Value], axis: Node) -> list[Stream]:
+        """The pointers that take an instruction of their own to move."""
+        found = streams(values, axis, self.isa.vector_bytes) if self.isa.aligned_memory else []
+        return [s for s in found if s.step and (len(s.offsets) > 1 or abs(s.step) > 3 * self.isa.vector_bytes)]
+
+    def _find_room_for_steps(self, body: Body, cycles: Mapping[Value, int], free_slots: list[int]) -> None:
+        """Each pointer moves in the first cycle with a free slot after its last access."""
+        assert body.axis
+        ends = {cycle: value for value, cycle in cycles.items()}
+        for stream in self._stepped(list(cycles), body.axis):
+            last = next(reversed(stream.offsets))
+            cycle = next((k for k in ends if k >= cycles[last] and free_slots[k]), max(ends))
+            free_slots[cycle] -= bool(free_slots[cycle])
+            body.steps[last] = ends[cycle]
 
     def _spare_registers(self, values: Sequence[Value], counted: Iterable[Value] = ()) -> int:
         """Those left beside what `values` need from before."""
@@ -201,7 +208,7 @@ class Placement:
         held = {
             arg for value in values for arg in value.args if arg not in own and not arg.is_scalar and arg.is_defined
         }
-        return self.isa.registers - len(held) - self.isa.deals_lanes  # Pairs do not pack perfectly.
+        return self.isa.registers - len(held) - 3 * self.isa.deals_lanes  # Pairs do not pack perfectly.
 
     def _reorder(self, body: Body, core: Core) -> None:
         """Schedules the straight code between loops."""
@@ -209,17 +216,14 @@ class Placement:
         for is_loop, run in groupby(body.statements, lambda statement: isinstance(statement, Body)):
             stretch = list(run)
             values = [statement for statement in stretch if isinstance(statement, Value)]
-            if is_loop or any(value.kind == "scalarise" for value in values):
-                statements += stretch
-                continue
             own = dict.fromkeys(values)
+            graph = Dependences(core, list(own))
             given = [arg for value in values for arg in value.args if arg.kind == "result"]
-            order, cycles = schedule_straight(
-                Dependences(core, list(own)),
-                self._spare_registers(values, given),
-            )
-            statements += [value for value in walk([*order, *own], own.__contains__) if value in own]
-            body.cycles += cycles
+            if is_loop or not graph.bound or any(value.kind == "scalarise" for value in values):
+                statements += stretch
+            elif table := schedule(graph, self._spare_registers(values, given)):
+                statements += [value for value in walk([*table.cycles, *own], own.__contains__) if value in own]
+                body.cycles += table.cost
         body.statements = statements
 
     def _close(self) -> None:

@@ -30,6 +30,7 @@ class Body:
     leaves: dict[Value, Value] = field(default_factory=dict)  # Values after the loop, and those in it that they equal.
     cycles: float = 0  # For one iteration of its own statements, if they have been scheduled.
     is_pipelined: bool = False
+    steps: dict[Value, Value] = field(default_factory=dict)  # By a pointer's last access: what it moves after.
 
     def loops(self, times: int = 1) -> Iterator[tuple["Body", int]]:
         """This body and those inside it, with how often each runs."""
