@@ -5,6 +5,7 @@ from .errors import OperandError as OperandError
 from .errors import ScheduleError as ScheduleError
 from .errors import TargetError as TargetError
 from .errors import WorkbenchError as WorkbenchError
+from .export.features import Features as Features
 from .language.functions import axis as axis
 from .language.functions import cast as cast
 from .language.functions import clip as clip
@@ -26,6 +27,9 @@ from .language.kernel import weights as weights
 from .language.oracle import reference as reference
 from .language.workload import Workload as Workload
 from .log.row import LogError as LogError
+from .models.example import example_model as example_model
+from .models.model import read_model as read_model
+from .models.tuned import tune_model as tune_model
 from .study.ranking import NoValidVariant as NoValidVariant
 from .study.study import Study as Study
 from .study.tuning import load as load

@@ -22,6 +22,19 @@ def export(log: str, targets: list[str], out: str, **options: Any) -> None:
     print(wb.load(log).export(out, targets, **options))
 
 
+def model(file: str, targets: list[str], out: str | None = None, **options: Any) -> None:
+    library = {name: options.pop(name) for name in ("name", "system", "shared") if name in options}
+    tuned = wb.tune_model(file, targets, **options)
+    print(f"{tuned.summary()}\n\nThe log is {options['log']}.")
+    if tuned.study.stopped:
+        raise KeyboardInterrupt
+    for target in targets:
+        for workload in tuned.model.workloads:
+            tuned.study.best(target, workload)
+    if out:
+        print(tuned.export(out, **library))
+
+
 def show(log: str) -> None:
     print(wb.load(log).summary())
 

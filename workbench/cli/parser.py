@@ -53,8 +53,14 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--workload", help="which one, where the log has several: a kernel's name or its parameters")
     export.add_argument("--source", help="whose figures choose the winner, where the log has several devices")
     export.add_argument("--name", help="the C function's name (default: the kernel's)")
-    export.add_argument("--system", choices=("linux", "android"), help="default: linux")
-    export.add_argument("--shared", action="store_true", help="build a shared library")
+    _add_library_options(export)
+
+    model = command("model", "Tune the layers of an int8 TFLite model, and show where the cycles go.")
+    model.add_argument("file", metavar="FILE")
+    _add_search_options(model)
+    model.add_argument("--out", metavar="DIR", help="also write the tuned layers and their weights as a C library")
+    model.add_argument("--name", help="the library's name (default: the file's)")
+    _add_library_options(model)
 
     show = command("show", "Print a log's winners and failures.")
     show.add_argument("log", metavar="LOG")
@@ -71,6 +77,11 @@ def _add_targets(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target", dest="targets", required=True, type=_names, action="extend", metavar="T[,T...]", help="the cores"
     )
+
+
+def _add_library_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--system", choices=("linux", "android"), help="default: linux")
+    parser.add_argument("--shared", action="store_true", help="add a shared library")
 
 
 def _add_search_options(parser: argparse.ArgumentParser) -> None:

@@ -99,7 +99,8 @@ def shortlist(variants: Sequence[Variant]) -> list[tuple[Variant, bool]]:
     The second of each pair says which it is. A path that lost to a lower one is left out.
     """
     least: dict[Target, Path] = {}
-    winners, others = [], {}
+    others: dict[Path, Variant] = {}
+    winners = []
     for variant in variants:
         if variant.target not in least:
             winners.append(variant)

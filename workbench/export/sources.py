@@ -146,7 +146,8 @@ def _declarations(function: Function) -> str:
 
 def _arrays(function: Function) -> dict[Tensor, str]:
     """A parameter's name for each array. The prefix keeps it clear of keywords, macros and the others."""
-    workload, names = function.workload, {}
+    workload = function.workload
+    names: dict[Tensor, str] = {}
     for prefix, tensors in (("in", workload.inputs), ("w", workload.weights)):
         names |= {tensor: f"{prefix}{n}_{spelled(tensor.name).strip('_')}" for n, tensor in enumerate(tensors)}
     return names | {tensor: f"out{n}" for n, tensor in enumerate(workload.outputs)}
