@@ -7,7 +7,7 @@ import workbench as wb
 from workbench.kernels import gaussian5x5, matmul
 
 TARGETS = ["hexagon-v66", "cortex-a76"]
-TRIALS = 16
+TRIALS = 12
 
 folder = Path("data", "runs", time.strftime("demo-%Y%m%d-%H%M%S"))
 workloads = [gaussian5x5(h=1080, w=1920), matmul(m=256, n=256, k=256, a_type="int8")]

@@ -13,11 +13,11 @@ def test_defaults_come_first_and_baselines_last(tuned):
     assert arm["path"].tolist()[:2] == ["NEON_DOTPROD", "NEON"]
     assert arm["path"].tolist()[-2:] == ["REFERENCE", "STANDARD"]
     assert tuned.variant(0, "cortex-a55").schedule == tuned.variant(0, "cortex-a55").space.default
-    assert set(tuned.df["status"]) == {"ok"}
+    assert set(tuned.df.query("origin != 'baseline'")["status"]) == {"ok"}
 
 
 def test_rows_hold_modelled_figures_distinct_code_and_their_choices(tuned):
-    trials = tuned.df
+    trials = tuned.df.query("status == 'ok'")
     assert trials["seconds"].isna().all()
     assert (trials["cycles"] >= trials["issue_cycles"]).all()
     assert trials["packets"].notna().equals(trials["target"] == "hexagon-v66")

@@ -22,7 +22,7 @@ def _search(trials: pd.DataFrame) -> str:
         f"{first['kernel']}({first['params']}) on {first['target']}: {len(trials)} trials ({first['source']}{stale})"
     ]
     cost = ranking.figure(trials)
-    leaders = ranking.winners(trials, by_path=True).sort_values(cost)
+    leaders = ranked.drop_duplicates("path")
     standard = leaders.loc[leaders["path"] == Path.STANDARD.name, cost].min()
     for at, row in leaders.iterrows():
         figures = f"{row[cost] * 1e6:>14,.2f} µs" if cost == "seconds" else f"{row[cost]:>14,.0f} cycles"

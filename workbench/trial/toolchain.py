@@ -14,7 +14,7 @@ _PACKAGE = Path(__file__).parent.parent
 def toolchain() -> str:
     """Digests of source files stand beside the version numbers, since nobody can forget to raise those."""
     compiler = _digest("language", "targets", "instructions", "compiler")
-    return f"LLVM {llvm.VERSION}, compiler {compiler}, cost model {cost.VERSION}-{_digest('cost')}"
+    return f"LLVM {llvm.VERSION}, compiler {compiler}, cost model {cost.VERSION}-{_digest('execution', 'cost')}"
 
 
 def _digest(*stages: str) -> str:
