@@ -80,7 +80,8 @@ class Sketch:
         extents, window = _window(x, (shape[1], shape[2]), stride, padding, dilation)
         window |= {"DilationHFactor": dilation[0], "DilationWFactor": dilation[1]}
         output = self.activations(*extents, shape[axis], name=kind.lower())
-        return self.append(kind, (x, *self._weights(x, shape, axis, bias, per_channel)), output, **window, **options)
+        weights = filter(None, self._weights(x, shape, axis, bias, per_channel))
+        return self.append(kind, (x, *weights), output, **window, **options)
 
     def _weights(
         self, x: Tensor, shape: tuple[int, ...], axis: int, bias: bool, per_channel: bool

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,8 @@ from workbench.study.selection import several
 from workbench.study.study import Study
 from workbench.study.tuning import DEFAULT_TRIALS, tune
 from workbench.targets.cores import Target, find_target
-from workbench.trial.variant import Variant
+from workbench.targets.paths import Path
+from workbench.trial.variant import Variant, variant
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,7 +47,17 @@ def tune_model(
     if trials is None:
         trials = max(_FEWEST_TRIALS, min(DEFAULT_TRIALS, _TRIALS_FOR_A_TARGET // len(model.workloads)))
     options.setdefault("baselines", False)
-    return TunedModel(model, tune(model.workloads, cores, trials, **options), cores)
+    study = tune(model.workloads, cores, trials, **options)
+    if not (study.running or study.stopped):
+        _fill_gaps(study, model, cores)
+    return TunedModel(model, study, cores)
+
+
+def _fill_gaps(study: Study, model: Model, targets: Iterable[str]) -> None:
+    """Tries portable code for a layer whose vector trials all failed, so that the rest can still be exported."""
+    for target, workload in product(targets, model.workloads):
+        if ranking.ranked(study.trials(target, workload)).empty:
+            study.measure(variant(workload, target, Path.STANDARD))
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +120,7 @@ class TunedModel:
         name = c_name(self.model.name, name)
         targets = self.targets if target is None else several(target, "target")
         variants = {
-            workload: [variant for each in targets for variant in self._by_path(workload, each)]
+            workload: [winner for each in targets for winner in self._by_path(workload, each)]
             for workload in self.model.workloads
         }
         wanted = [
@@ -134,7 +146,8 @@ class TunedModel:
     def _costs(self, target: str) -> pd.DataFrame:
         rows = {layer.number: self._cost(layer, target) for layer in self.model.layers if layer.workload}
         columns = ["path", "source", "cycles", "seconds", "failure"]
-        costs = pd.DataFrame(rows.values(), list(rows), columns).astype({"cycles": float, "seconds": float})
+        costs = pd.DataFrame(rows.values(), list(rows), columns)
+        costs = costs.astype({"cycles": float, "seconds": float, "failure": "string"})
         spent = costs[ranking.figure(costs)]
         return costs.assign(share=spent / spent.sum())
 
