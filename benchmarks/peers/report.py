@@ -27,7 +27,7 @@ def markdown(results):
     """A table for each target. Speed-up is the best peer's cost over ours."""
     parts = []
     for target, rows in results.groupby("target", sort=False):
-        names = list(rows.contender.unique())
+        names = sorted(rows.contender.unique(), key=lambda name: (name != NAME, name.lower()))
         lines = [["Case", "Unit", *names, "Speed-up"], ["---"] * (len(names) + 3)]
         speedups = {}
         for (group, case), entries in rows.groupby(["group", "case"], sort=False):

@@ -60,9 +60,12 @@ def matmul(design):
 
 @twin(**BLOCKS)
 def matmul_f32(design):
-    a, b, r = design.operand("a"), design.operand("b"), hl.RDom([(0, design.workload.params["k"])])
-    total = func(hl.f32(0))
-    total[x, y] += a[r.x, y] * b[x, r.x]
+    """`b` is packed in panels as wide as a block."""
+    k, n = design.operands["b"].shape
+    panel = design.vector_bytes // 4 * int(design.choice["block"].split("x")[0]) if design.scheduled else n
+    a, b = design.operand("a"), design.array(design.operands["b"].reshape(k, -1, panel).transpose(1, 0, 2))
+    r, total = hl.RDom([(0, k)]), func(hl.f32(0))
+    total[x, y] += a[r.x, y] * b[x % panel, r.x, x / panel]
     return blocked(design, func(total[x, y]), total, [r.x])
 
 
