@@ -8,6 +8,7 @@ from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.code import Access, Code, Loop
 from workbench.compiler.describe import describe_plain
 from workbench.compiler.emit import interface
+from workbench.compiler.emit.hints import HintedFunction, HintedModule, HintedScalars
 from workbench.compiler.emit.scalars import Assignment, Nest, Scalars
 from workbench.compiler.emit.text import Function, Module
 from workbench.compiler.schedule import Schedule
@@ -21,8 +22,8 @@ from workbench.targets.paths import Path
 
 def build_baseline(workload: Workload, target: Target, path: Path, symbol: str) -> Code:
     storage = Storage(workload)
-    module = Module(llvm.function_attributes(target, path))
-    scalars = Scalars(Function(module, target.arch.pointer_bits), storage)
+    scalars = _emitter(storage, target, path)
+    module = scalars.f.module
     nests = [_loops(tensor, storage, path is Path.STANDARD) for tensor in workload.tensors if tensor.body]
     for nest in nests:
         scalars.run(nest)
@@ -43,6 +44,13 @@ def build_baseline(workload: Workload, target: Target, path: Path, symbol: str) 
         "\n".join(line for nest in nests for line in describe_plain(nest)),
         tuple(access for nest in nests for access in _accesses(nest, storage)),
     )
+
+
+def _emitter(storage: Storage, target: Target, path: Path) -> Scalars:
+    attributes, index_bits = llvm.function_attributes(target, path), target.arch.pointer_bits
+    if path is Path.STANDARD and target.hvx_bytes:
+        return HintedScalars(HintedFunction(HintedModule(attributes), index_bits, target.hvx_bytes), storage)
+    return Scalars(Function(Module(attributes), index_bits), storage)
 
 
 def _loops(tensor: Tensor, storage: Storage, split_borders: bool) -> Nest:

@@ -19,9 +19,10 @@ from workbench.compiler.ordering.placement import Placement
 from workbench.compiler.ordering.prefetch import add_prefetches
 from workbench.compiler.ordering.program import Body
 from workbench.compiler.schedule import Schedule
-from workbench.compiler.space import checked_choices, require_support
+from workbench.compiler.space import check_schedule, require_support
 from workbench.compiler.storage import Storage
-from workbench.compiler.vector.loops import StageLoops
+from workbench.compiler.vector.context import Context
+from workbench.compiler.vector.loops import stage_loops
 from workbench.compiler.vector.packing import Packer
 from workbench.compiler.vector.values import Values
 from workbench.instructions.sets import InstructionSet, instruction_set
@@ -94,6 +95,7 @@ def emulate(code: Code) -> Code:
 
 def estimate(workload: Workload, target: Target, path: Path, schedule: Schedule) -> Estimate:
     """A bound from the selected instructions alone, at a fraction of the cost of compiling."""
+    require_support(workload, target, path)
     _allow_deep_expressions()
     program = _lower(workload, target, path, schedule)
     return report.estimate(program.bodies, program.isa)
@@ -106,17 +108,17 @@ def _allow_deep_expressions() -> None:
 @lru_cache(maxsize=8)
 def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -> _Program:
     isa = instruction_set(target, path)
-    plan = Plan(workload, isa, checked_choices(workload, target, path, schedule))
+    check_schedule(schedule, isa)
+    plan = Plan(workload, isa, schedule)
     storage, values = Storage(workload, isa.vector_bytes if isa.aligned_memory else 1), Values()
-    core = in_order_core(target, isa)
+    core = in_order_core(isa)
     stages, packing = [], []
     for planned in plan.stages:
         choices, packer = planned.choices, Packer(values)
-        items = StageLoops(
-            planned.stage, choices, isa, values, storage, packer, bool(core and choices.pipeline)
-        ).build()
+        context = Context(isa, choices, values, storage, packer, pipelines=bool(core and choices.pipeline))
+        items = stage_loops(context, planned.stage)
         packing += packer.lay_out(storage, min(isa.vector_bytes, 16))
-        stages.append((Placement(values, isa, choices, core).stage(items), choices))
+        stages.append((Placement(context, core).stage(items), choices))
     sizes = {home.buffer: tensor.nbytes for tensor, home in storage.given.items() if tensor.role == "input"}
     for body, choices in stages:
         if isa.aligned_memory and choices.prefetch:

@@ -1,18 +1,20 @@
-"""The choices of a schedule, by name and type."""
+"""The choices of a schedule, by name and type. `defaults` has the rules for those that depend on the kernel."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+Given = Mapping[str, Any]  # The choices that a schedule makes itself.
 
 
 @dataclass(frozen=True)
 class Choices:
-    """A zero, or an empty name, leaves the choice to the rules of `defaults`."""
-
     # Algebra
     fuse: bool = True  # Compute intermediate tensors in registers, where they are needed.
-    separate: str = ""  # Split a stencil: "no", "horizontal" pass first, or "vertical" pass first.
+    separate: str = "no"  # Split a stencil: "no", "horizontal" pass first, or "vertical" pass first.
     cascade: bool = False  # Apply binomial taps down the rows as repeated sums of neighbours.
     share: bool = True  # Let neighbouring rows share partial sums, minima and maxima.
-    dot: int = 0  # Products that one instruction adds up; 1 for none.
+    dot: int = 1  # Products that one instruction adds up.
     group: str = "along"  # Take those products from "along" memory, or from "across" its rows.
     flip: bool = True  # Flip the sign bit of weights to reach a faster multiply, and correct the sum afterwards.
     widen_late: bool = True  # Keep bit counts in narrow lanes for as long as they fit.
@@ -20,19 +22,22 @@ class Choices:
     multiply_cost: int = 1  # How much selection avoids the multipliers.
 
     # Loops
-    vectorise: str = ""  # "last" axis, "fuse N" trailing axes, "interleave N" results, or the "reduction".
-    lanes: int = 0  # Elements in a block: the unit of vector code.
-    blocks: int = 0  # Blocks in a register tile,
-    rows: int = 0  # and rows.
-    inner: str = ""  # The innermost loop runs "across" the vector axis, or "down" the rows.
+    vectorise: str = "last"  # The "last" axis, "fuse N" trailing axes, "interleave N" results, or the "reduction".
+    lanes: int = 1  # Elements in a block: the unit of vector code.
+    blocks: int = 1  # Blocks in a register tile,
+    rows: int = 1  # and rows.
+    inner: str = "across"  # The innermost loop runs "across" the vector axis, or "down" the rows.
     strip: int = 0  # Rows in a cache block when running down; 0 for all of them.
-    unroll: int = 0  # Terms of a reduction in one iteration.
+    unroll: int = 1  # Terms of a reduction in one iteration.
     peel: bool = False  # Give the rows at a border their own code.
 
     # Memory and scheduling
     align: bool = True  # Shift neighbours in registers, and do not load them again.
     carry: bool = True  # Keep values that the next iteration needs in registers.
+    hoist: int = 32  # The most registers that may hold weights throughout a loop.
     prefetch: int = 1  # How many memory latencies ahead to fetch into L2; 0 for none.
-    hoist: int = -1  # Registers that may hold weights throughout a loop; -1 for what is likely to be spare.
     pipeline: bool = True  # On an in-order core, start each iteration before the last has ended.
-    split_loads: bool = False  # Load weights in halves, which an in-order core issues beside arithmetic.
+    split_loads: bool = False  # Load vectors in halves, which an in-order core issues beside arithmetic.
+
+    def having(self, given: Given, **defaults: Any) -> "Choices":
+        return replace(self, **(defaults | dict(given)))

@@ -1,126 +1,140 @@
 """The rules that fill in the choices which a schedule leaves open."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from math import gcd, prod
+from typing import Any
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.stage import Stage
-from workbench.compiler.choices import Choices
+from workbench.compiler.choices import Choices, Given
 from workbench.instructions.sets import InstructionSet
-from workbench.language.canonical import terms_of
 from workbench.language.graph import Node, walk
+from workbench.language.workload import Workload
 
-_WRITTEN_OUT = 32  # A reduction of up to so many terms gets no loop.
-_LONGEST_PERIOD = 8  # Blocks or rows. A longer pattern of indices is not worth a tile.
+LONGEST_PERIOD = 8  # Blocks or rows. A longer pattern of indices is not worth a tile.
+WHOLE_ROW = 20  # The most blocks for which a row is written out with no loop along it.
 
-
-def separation(body: Node) -> str:
-    """Separating pays where the passes are alike, which weights given at run time do not allow."""
-    sums = (node for node in walk([body]) if node.op == "linear")
-    weighted = any(
-        len({term.args for term in node.args if term.op == "mul" and term.args[0] is not term.args[1]}) > 2
-        for node in sums
-    )
-    return "no" if weighted else "vertical"
+_WRITTEN_OUT = 8  # A reduction of up to so many instructions gets no loop.
+_CACHED_BYTES = 400_000  # A workload that is no larger finds its data in L2.
+_STRIP = 32
 
 
-def summed_products(stage: Stage) -> list[Node]:
-    """The products of two values that it adds up, as a layer does and a filter with fixed taps does not."""
-    found = []
-    for node in stage.nodes:
-        if (
-            not is_fixed(node)
-            and not node.is_float
-            and (node.op == "linear" or (node.op == "reduce" and node.attr == "add"))
-        ):
-            products = [
-                term for term, _ in terms_of(node if node.op == "linear" else node.args[0])[0] if term.op == "mul"
-            ]
-            found += products if node.op == "reduce" or len(products) > 2 else []
-    return found
+def for_workload(workload: Workload, given: Given) -> dict[str, Any]:
+    size = sum(tensor.nbytes for tensor in (*workload.operands, *workload.outputs))
+    return {"prefetch": given.get("prefetch", int(size > _CACHED_BYTES))}
 
 
-def broadcasts(stage: Stage) -> bool:
-    """Whether it reduces over a value that every lane shares, as a matrix product does."""
-    inside = walk(node.args[0] for node in stage.nodes if node.op in ("reduce", "dot") and not is_fixed(node))
-    return any(node.op == "read" and is_uniform(node) and not is_fixed(node) for node in inside)
+def for_stencil(body: Node, axes: Sequence[Node], isa: InstructionSet, given: Given) -> Choices:
+    """Sliding down the rows shares the horizontal pass. HVX streams along them, as that is how it prefetches."""
+    nodes = list(walk([body]))
+    products = ({term for term in node.args if term.op == "mul" and term.args[0] is not term.args[1]} for node in nodes)
+    if not axes or max(map(len, products)) > 2:  # Weights given at run time make no two passes alike.
+        return Choices().having(given)
+    reads = (node for node in nodes if node.op == "read")
+    decimates = any((indices.stride_along(index, axes[-1]) or 0) > 1 for read in reads for index in read.args)
+    slides = not (isa.aligned_memory or decimates or len(axes) < 2)
+    return Choices().having(given, separate="horizontal" if slides else "vertical", cascade=slides)
 
 
 def dot_sizes(stage: Stage, isa: InstructionSet) -> list[int]:
     """The sizes of dot product that the stage's sums could use, in rising order."""
-    products = summed_products(stage)
-    sums = [node for node in stage.nodes if node.op == "linear" and len(node.args) > 2 and not is_fixed(node)]
+    products = stage.summed_products
+    sums = [node for node in stage.nodes if node.op == "linear" and len(node.args) > 1 and not is_fixed(node)]
     factors = [factor for node in products for factor in node.args] or [term for node in sums for term in node.args]
     if not factors:
         return [1]
     bits = (max if products else min)((factor.hi - factor.lo).bit_length() for factor in factors)
-    sizes = {dot.members for dot in isa.dots if dot.factors[0].dtype.bits >= bits}
-    shared = [node for node in products if any(is_uniform(a) and not is_fixed(a) for a in node.args)]
-    by_rows = (
-        all(is_uniform(a) or stage.outer[-1] not in a.axes for node in shared for a in node.args)
-        if stage.outer
-        else False
-    )
-    return sorted(
-        {1, *sizes, *([8] if isa.matrices and 4 in sizes and shared and shared == products and by_rows else [])}
-    )
+    sizes = {dot.members for dot in isa.dots if dot.factors[0].dtype.bits >= bits and not (products and dot.only_adds)}
+    if isa.matrices and 4 in sizes and stage.outer and products:
+        row = stage.outer[-1]
+        if all(
+            sorted((is_uniform(a), row in a.axes) for a in node.args) == [(False, False), (True, True)]
+            for node in products
+        ):
+            sizes.add(8)
+    return sorted({1, *sizes})
 
 
-def for_arithmetic(stage: Stage, isa: InstructionSet, choices: Choices) -> Choices:
+def for_arithmetic(stage: Stage, isa: InstructionSet, given: Given) -> Choices:
     wide = any(node.op in ("linear", "reduce") and node.dtype.bits > 16 for node in stage.nodes)
     sums_lanes = any(node.args[0].op == "linear" for node in stage.reductions)
-    dot = choices.dot or (dot_sizes(stage, isa)[-1] if (summed_products(stage) and wide) or sums_lanes else 1)
-    steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=0)
-    if steps <= _WRITTEN_OUT:
-        unroll = _WRITTEN_OUT
+    dot = given.get("dot") or (dot_sizes(stage, isa)[-1] if (stage.summed_products and wide) or sums_lanes else 1)
+    steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
+    if steps <= _WRITTEN_OUT * min(dot, 4):
+        unroll = 1 << (steps - 1).bit_length()
     elif any(node.op == "popcount" for node in stage.nodes):
-        unroll = 16
-    elif broadcasts(stage):
-        unroll = (isa.scalar_chunk or 8) if dot > 1 else 4 if stage.values[0].is_float else 8
+        unroll = 16 if steps > 16 else 8
+    elif stage.broadcasts:
+        unroll = 16 if dot > 2 else 4 if stage.values[0].is_float else 8
     else:
-        unroll = 1 if sums_lanes else 8
-    return replace(choices, dot=dot, unroll=choices.unroll or unroll)
+        unroll = 1 if sums_lanes else 4
+    choices = Choices().having(given, dot=dot, unroll=unroll, split_loads=isa.pairs_half_loads)
+    return choices.having({}, unroll=max(choices.unroll, dot)) if stage.broadcasts else choices
 
 
 def widest_lanes(stage: Stage, isa: InstructionSet, choices: Choices) -> int:
     """The lanes that fill a register with the narrowest elements that the stage loads or stores."""
+
+    def is_dense(read: Node) -> bool:
+        return indices.stride_along(indices.flatten(read.args, read.attr.shape), stage.lane) in (0, 1, None)
+
     packs = bool(stage.reductions) and choices.dot > 1  # Then neighbouring elements may share a lane.
-    reads = [node for node in stage.vector_reads if not packs or _steps_by_one(node, stage.lane)]
-    return isa.lanes(min(tensor.dtype.bits for tensor in (*stage.tensors, *(node.attr for node in reads))))
+    tensors = (*stage.tensors, *(read.attr for read in stage.vector_reads if not packs or is_dense(read)))
+    return isa.lanes(min(32, *(tensor.dtype.bits for tensor in tensors)))
 
 
-def _steps_by_one(read: Node, lane: Node) -> bool:
-    return indices.stride_along(indices.flatten(read.args, read.attr.shape), lane) in (0, 1, None)
-
-
-def for_loops(stage: Stage, isa: InstructionSet, choices: Choices) -> Choices:
-    lanes = widest_lanes(stage, isa, choices)
-    while lanes >= 2 * max(stage.lane.extent, isa.lanes(32)):
-        lanes //= 2
-    lanes = choices.lanes or lanes
-    registers = max(1, lanes // isa.lanes(32))  # For one block of 32-bit sums.
-    accumulators = isa.registers // 2
-    if broadcasts(stage):
-        blocks = max(1, min(accumulators // 4 // registers, -(-stage.lane.extent // lanes)))
-        rows = min(8, max(1, accumulators // (blocks * registers)))
-        blocks = max(blocks, accumulators // 2 // registers) if stage.height == 1 else blocks
-    elif stage.reductions:
-        blocks, rows = (1, 4) if stage.height > 3 and stage.lane.extent <= 4 * lanes else (max(1, 4 // registers), 1)
-    elif len({node.args[:-1] for node in stage.vector_reads}) > len({node.attr for node in stage.vector_reads}):
-        blocks, rows = 1, 2 if len(stage.nodes) < 150 else 1
-    else:
-        blocks, rows = 4 if len(stage.nodes) * stage.interleave < 10 else 2 if len(stage.nodes) < 30 else 1, 1
-    across = stage.period() // gcd(stage.period(), lanes)
-    down = stage.period(stage.outer[-1]) if stage.outer else 1
-    return replace(
-        choices,
-        lanes=lanes,
-        blocks=choices.blocks or _multiple(blocks, across),
-        rows=choices.rows or min(stage.height, _multiple(rows, down)),
-        inner=choices.inner or ("down" if broadcasts(stage) else "across"),
+def for_loops(stage: Stage, isa: InstructionSet, choices: Choices, given: Given) -> Choices:
+    steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
+    # Registers of weights for each register of sums, if the loop over the rows is to hold them all.
+    held = (
+        3 + len(stage.summed_products) * steps // choices.dot
+        if stage.summed_products and steps <= choices.unroll
+        else 0
     )
+    lanes = widest_lanes(stage, isa, choices)
+    while lanes > isa.lanes(32) and (
+        lanes >= 2 * stage.lane.extent or _too_many(stage, held * lanes // isa.lanes(32), isa)
+    ):
+        lanes //= 2
+    lanes = given.get("lanes", lanes)
+    rules = _tile(stage, isa, max(1, lanes // isa.lanes(32)), -(-stage.lane.extent // lanes), held)
+    rules["blocks"] = _multiple(rules["blocks"], stage.period() // gcd(stage.period(), lanes))
+    rules["rows"] = min(stage.height, _multiple(rules["rows"], stage.period(stage.outer[-1]) if stage.outer else 1))
+    return choices.having(given, lanes=lanes, **rules)
+
+
+def _too_many(stage: Stage, weights: int, isa: InstructionSet) -> bool:
+    """Whether narrower blocks would keep the weights in registers. Half a dealt register costs as much as a whole."""
+    return stage.has_vector_weights and not isa.deals_lanes and isa.registers // 2 < weights <= isa.registers
+
+
+def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, held: int) -> dict[str, Any]:
+    """`registers` hold one block of 32-bit sums, and `row_blocks` blocks make a row."""
+    size, accumulators = len(stage.nodes), isa.registers // 2
+    if stage.broadcasts and not (held and stage.height > 8):
+        accumulators //= 1 + any(node.op == "popcount" for node in stage.nodes)
+        blocks = max(1, min(accumulators // (2 if stage.height == 1 else 4) // registers, row_blocks))
+        return {"blocks": blocks, "rows": min(8, max(1, accumulators // (blocks * registers))), "inner": "down"}
+    if held and stage.has_vector_weights and stage.height > 2:
+        return {"blocks": 1, "rows": 4 if stage.broadcasts else 3, "inner": "down", "peel": True}
+    if stage.reductions:
+        few = stage.height > 3 and row_blocks <= 4
+        return {
+            "blocks": 1 if few else max(1, 4 // registers),
+            "rows": 8 // min(registers, 2) // (1 + isa.deals_lanes) if few else 1,
+        }
+    if not stage.slides:
+        return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
+    if isa.aligned_memory:
+        return {
+            "blocks": row_blocks if row_blocks <= WHOLE_ROW and size < 60 else 3,
+            "rows": 2,
+            "peel": stage.height > 16,
+        }
+    strip = _STRIP if stage.height > 2 * _STRIP else 0
+    return {"blocks": 1, "rows": 4 if size < 60 else 2, "inner": "down", "peel": True, "align": False, "strip": strip}
 
 
 def _multiple(count: int, period: int) -> int:
-    return max(1, count // period) * period if period <= _LONGEST_PERIOD else count
+    return max(1, count // period) * period if period <= LONGEST_PERIOD else count

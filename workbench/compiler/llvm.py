@@ -80,7 +80,11 @@ def optimise(ir: str, target: Target, path: Path, vectorise: bool) -> str:
     """`ir` after LLVM's -O3 passes, with or without its vectorisers."""
     module = _module(ir, target, path)
     tuning = binding.create_pipeline_tuning_options(speed_level=3)
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = vectorise
+    only_as_hinted = vectorise and target.arch == HEXAGON  # See emit/hints.py.
+    binding.set_option("workbench", f"-force-vector-width={target.hvx_bytes if only_as_hinted else 0}")
+    binding.set_option("workbench", f"-enable-epilogue-vectorization={str(not only_as_hinted).lower()}")
+    tuning.loop_vectorization = tuning.loop_unrolling = vectorise
+    tuning.slp_vectorization = vectorise and not only_as_hinted
     builder = binding.create_pass_builder(_machine(target, path), tuning)
     builder.getModulePassManager().run(module, builder)
     return str(module)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
 from functools import lru_cache
-from math import gcd
+from math import gcd, prod
 
 from workbench.compiler import defaults
 from workbench.compiler.algebra import indices
@@ -14,13 +14,15 @@ from workbench.errors import ScheduleError, TargetError
 from workbench.instructions.sets import InstructionSet, instruction_set
 from workbench.language.graph import walk
 from workbench.language.workload import Workload
-from workbench.targets.cores import AARCH64, HEXAGON, Target
+from workbench.targets.cores import HEXAGON, Target
 from workbench.targets.paths import BASELINES, Path
-from workbench.targets.timing import InOrder
 
-_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 12)
+_SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
 _NAMES = {"separate": ("no", "horizontal", "vertical"), "group": ("along", "across"), "inner": ("across", "down")}
-_LARGEST = {"lanes": 128, "blocks": 32, "rows": 32, "unroll": 256, "dot": 8, "prefetch": 64, "multiply_cost": 8}
+_RANGES = {
+    "blocks": (1, 32), "rows": (1, 32), "unroll": (1, 256), "dot": (1, 8), "prefetch": (0, 64), "multiply_cost": (0, 8),
+    "hoist": (0, 32), "strip": (0, 1 << 30),
+}  # fmt: skip
 
 
 def require_support(workload: Workload, target: Target, path: Path) -> None:
@@ -32,25 +34,17 @@ def require_support(workload: Workload, target: Target, path: Path) -> None:
         )
 
 
-def checked_choices(workload: Workload, target: Target, path: Path, schedule: Schedule) -> Choices:
-    require_support(workload, target, path)
+def check_schedule(schedule: Schedule, isa: InstructionSet) -> None:
     kinds = {field.name: type(field.default) for field in fields(Choices)}
+    allowed: dict[str, tuple[Value, ...]] = {**_NAMES, "lanes": tuple(map(isa.lanes, (32, 16, 8)))}
     for name, value in schedule.items():
         if name not in kinds:
             raise ScheduleError(f"There is no schedule choice {name!r}. The choices are {', '.join(kinds)}.")
-        if type(value) is not kinds[name] or value not in _NAMES.get(name, [value]):
-            raise ScheduleError(
-                f"{name} must be {' or '.join(_NAMES.get(name, [kinds[name].__name__]))}, not {value!r}."
-            )
-        if isinstance(value, int) and not -(name == "hoist") <= value <= _LARGEST.get(name, value):
-            raise ScheduleError(f"{name} must be from 0 to {_LARGEST.get(name, 'the size')}, not {value}.")
-    choices = Choices(**schedule)  # type: ignore[arg-type]
-    isa = instruction_set(target, path)
-    if choices.lanes not in (0, *map(isa.lanes, (32, 16, 8))):
-        raise ScheduleError(
-            f"lanes must be {isa.lanes(32)}, {isa.lanes(16)} or {isa.lanes(8)} here, not {choices.lanes}."
-        )
-    return choices
+        if type(value) is not kinds[name] or value not in allowed.get(name, [value]):
+            wanted = " or ".join(map(repr, allowed[name])) if name in allowed else f"of type {kinds[name].__name__}"
+            raise ScheduleError(f"{name} must be {wanted}, not {value!r}.")
+        if name in _RANGES and not _RANGES[name][0] <= int(value) <= _RANGES[name][1]:
+            raise ScheduleError(f"{name} must be from {_RANGES[name][0]} to {_RANGES[name][1]}, not {value}.")
 
 
 @lru_cache(maxsize=64)
@@ -59,12 +53,12 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
     if path in BASELINES:
         return Space({}, Schedule())
     isa = instruction_set(target, path)
-    plan = Plan(workload, isa, Choices())
-    options = {name: values for name, values in _options(plan, target, isa).items() if len(values) > 1}
-    chosen = asdict(plan.main.choices) | {"separate": plan.separation}
+    plan = Plan(workload, isa, {})
+    chosen = asdict(plan.main.choices)
     options = {
-        name: values if chosen[name] in values else tuple(sorted({*values, chosen[name]}))
-        for name, values in options.items()
+        name: tuple(values) if chosen[name] in values else tuple(sorted({*values, chosen[name]}))
+        for name, values in {**_algebra(plan, isa), **_loops(plan, isa)}.items()
+        if set(values) - {chosen[name]}
     }
     default = Schedule({name: chosen[name] for name in options})
     seeds = (
@@ -74,86 +68,92 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
     return Space(options, default, tuple(seed for seed in dict.fromkeys(seeds) if seed != default))
 
 
-def _options(plan: Plan, target: Target, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
-    """The values of each choice that can make a difference."""
-    stage, chosen = plan.main.original, plan.main.choices
-    nodes = list(walk(stage.values))
-    reads = [node for node in nodes if node.op == "read"]
-    bordered = [node for node in reads if indices.bordered_dims(node)]
-    dots, steps = defaults.dot_sizes(stage, isa), max((node.args[-1].extent for node in stage.reductions), default=0)
+def _when(matters: object, values: Iterable[Value] = (False, True)) -> tuple[Value, ...]:
+    return tuple(values) if matters else ()
+
+
+def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
+    stage = plan.main.original
+    nodes, dots = list(walk(stage.values)), defaults.dot_sizes(stage, isa)
     scaled = any(node.op == "linear" and node.roles and set(node.attr[0]) - {1, -1} for node in nodes)
-    slides = bool(plan.stencil_dims or bordered)
+    filled = any(indices.bordered_dims(node) and not isinstance(node.attr.border, str) for node in nodes)
+    weighted = bool(stage.summed_products)
+    return {
+        "fuse": _when(plan.fusible),
+        "separate": _when(plan.stencil_dims and not weighted, _NAMES["separate"][:: 1 if plan.stencil_dims > 1 else 2]),
+        "cascade": _when(
+            plan.stencil_dims > 1 and not weighted and any(node.op == "linear" and node.roles for node in nodes)
+        ),
+        "share": _when(stage.slides and not weighted),
+        "dot": tuple(size for size in dots if size >= dots[-1] // 2 or not stage.broadcasts),
+        "group": _when(len(dots) > 1 and plan.stencil_dims > 1 and weighted and not stage.broadcasts, _NAMES["group"]),
+        "flip": _when(len(dots) > 1 and stage.broadcasts),
+        "widen_late": _when(any(node.op == "popcount" for node in stage.nodes)),
+        "pad": _when(filled),
+        "multiply_cost": _when(scaled and not weighted, (0, 1, 2, 3)),
+    }
+
+
+def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
+    stage, chosen = plan.main.original, plan.main.choices
+    steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=0)
     across = stage.period() // gcd(stage.period(), chosen.lanes)
     down = stage.period(stage.outer[-1]) if stage.outer else 1
     widest = defaults.widest_lanes(stage, isa, chosen)
+    narrowest = isa.lanes(32) if stage.reductions or stage.summed_products else max(isa.lanes(32), widest // 2)
+    row_blocks = -(-stage.lane.extent // chosen.lanes)
+    whole_row = [row_blocks] if isa.aligned_memory and stage.slides and row_blocks <= defaults.WHOLE_ROW else []
+    shifts = plan.stencil_dims or any(map(indices.bordered_dims, stage.vector_reads))
 
-    def when(matters: object, values: Iterable[Value] = (False, True)) -> tuple[Value, ...]:
-        return tuple(values) if matters else ()
+    def sizes(period: int, most: int, more: Iterable[int] = ()) -> tuple[Value, ...]:
+        fitting = (n for n in _SIZES if n <= most and (n % period == 0 or period > defaults.LONGEST_PERIOD))
+        return tuple(sorted({*fitting, *more}))
 
     return {
-        "fuse": when(plan.fusible),
-        "separate": when(plan.stencil_dims, _NAMES["separate"] if plan.stencil_dims > 1 else ("no", "vertical")),
-        "cascade": when(plan.stencil_dims > 1 and scaled),
-        "share": when(plan.stencil_dims and stage.height > 1),
-        "dot": tuple(dots),
-        "group": when(len(dots) > 1 and plan.stencil_dims > 1 and not defaults.broadcasts(stage), _NAMES["group"]),
-        "flip": when(len(dots) > 1 and defaults.broadcasts(stage)),
-        "widen_late": when(any(node.op == "popcount" for node in stage.nodes)),
-        "pad": when(any(not isinstance(node.attr.border, str) for node in bordered)),
-        "multiply_cost": when(scaled, (0, 1, 2, 3)),
         "vectorise": plan.main.views,
-        "lanes": tuple(
-            lanes
-            for lanes in map(isa.lanes, (32, 16, 8))
-            if lanes <= widest and (stage.reductions or 2 * lanes >= chosen.lanes)
+        "lanes": tuple(n for n in map(isa.lanes, (32, 16, 8)) if narrowest <= n <= widest),
+        "blocks": sizes(across, -(-stage.lane.extent // narrowest), whole_row),
+        "rows": sizes(down, stage.height),
+        "inner": _when(stage.height > 1, _NAMES["inner"]),
+        "strip": _when(stage.height > 32, (n for n in (0, 16, 32, 64, 128) if n < stage.height)),
+        "unroll": tuple(
+            n for n in (1, 2, 4, 8, 16, 32, 64) if n < 2 * steps and (n >= chosen.dot or not stage.broadcasts)
         ),
-        "blocks": tuple(
-            n for n in _SIZES[:8] if (n - 1) * isa.lanes(32) < stage.lane.extent and (n % across == 0 or across > 8)
-        ),
-        "rows": tuple(n for n in _SIZES if n <= stage.height and (n % down == 0 or down > 8)),
-        "inner": when(stage.height > 1, _NAMES["inner"]),
-        "strip": when(stage.height > 32, (n for n in (0, 16, 32, 64, 128) if n < stage.height)),
-        "unroll": when(
-            stage.reductions,
-            (
-                n
-                for n in (1, 2, 4, 8, 16, 32, 64)
-                if n < 2 * steps and (n >= 4 or not defaults.broadcasts(stage) or len(dots) == 1)
-            ),
-        ),
-        "peel": when(stage.outer and len(indices.interior(stage.values, stage.outer[-1])) < stage.height),
-        "align": when(slides),
-        "carry": when(slides),
-        "prefetch": when(isa.aligned_memory, (0, 1, 2, 4)),
-        "pipeline": when(isa.aligned_memory),
-        "split_loads": when(
-            target.arch == AARCH64
-            and target.model
-            and isinstance(target.model.pipeline, InOrder)
-            and any(n.attr.role == "weights" for n in reads)
-        ),
+        "peel": _when(any(len(indices.interior(stage.values, index)) < index.extent for index in stage.outer)),
+        "align": _when(shifts),
+        "carry": _when(shifts),
+        "hoist": _when(stage.has_vector_weights and steps <= 64, (0, 8, 16, 32)),
+        "prefetch": _when(isa.aligned_memory, (0, 1, 2, 4)),
+        "pipeline": _when(isa.aligned_memory or isa.pairs_half_loads),
+        "split_loads": _when(isa.pairs_half_loads),
     }
 
 
 def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[dict[str, Value]]:
     """Changes to the default that must be made together to pay off, and so are hard to reach one at a time."""
     stage, chosen = plan.main.original, plan.main.choices
-    sliding = {"inner": "down", "peel": True}
-    if defaults.broadcasts(stage):
-        yield {"split_loads": True}
-        yield {"blocks": max(1, chosen.blocks // 2), "rows": 2 * chosen.rows}
-        yield {"blocks": 2 * chosen.blocks, "rows": max(1, chosen.rows // 2)}
+    if stage.broadcasts:
         yield {"unroll": 2 * chosen.unroll}
-        yield {"rows": next((n for n in (6, 7, 5, 3) if stage.height % n == 0), 5)}
+        yield {"rows": next((n for n in (5, 6, 7, 3) if stage.height % n == 0), 5)}
+        yield (
+            {"blocks": max(1, chosen.blocks // 2), "rows": 2 * chosen.rows}
+            if chosen.blocks > 1
+            else {"lanes": chosen.lanes // 2, "rows": 8}
+        )
+        yield {"lanes": chosen.lanes // 2, "blocks": 3, "rows": 4}
         yield {"flip": False}
-    elif plan.stencil_dims > 1:
-        yield {"separate": "horizontal", "cascade": True, "rows": 4, "blocks": 1, **sliding}
-        yield {"separate": "vertical", "rows": 4, "blocks": 1}
-        yield {"separate": "no", "rows": 3, "blocks": 1, **sliding}
-        yield {"separate": "horizontal", "cascade": True, "rows": 2, "blocks": 2, "strip": 32, **sliding}
-        yield {"separate": "vertical", "cascade": True, "rows": 4, "blocks": 1}
-        yield {"separate": "horizontal", "rows": 4, "blocks": 1, "align": False}
+    elif stage.slides:
+        sliding = {"inner": "down", "peel": True, "separate": "horizontal", "cascade": True}
+        streaming = {"inner": "across", "peel": True, "align": True}
+        yield {"rows": 3} if isa.aligned_memory else {"strip": 0, "rows": 6}
+        yield {**streaming, "separate": "horizontal", "cascade": True, "rows": 6}
+        yield {**streaming, "separate": "vertical", "cascade": False, "rows": 4}
+        yield {**sliding, "rows": 4, "blocks": 2 if isa.aligned_memory else 1, "align": True}
+        yield {**sliding, "rows": 2, "blocks": 2}
+        yield {"separate": "no", "cascade": False, "rows": 4}
     else:
         yield {"blocks": 2 * chosen.blocks}
-        yield {"rows": 2}
+        yield {"rows": 2 * chosen.rows}
+    if not stage.summed_products:
+        yield from ({"separate": "no", "dot": size} for size in defaults.dot_sizes(stage, isa)[1:] if not stage.slides)
     yield from ({"vectorise": view} for view in plan.main.views)

@@ -111,6 +111,8 @@ class _Table:
             if t.bits < 32:
                 call = self.intrinsic("$addlp|vpaddl$", t, 0)
                 yield Instruction(self.name("$addlp|vpaddl", t), wide, (vector(t, 2),), m.total, ALU, call)
+                call, name = ("add", 0, (call[0], 1)), self.name("$adalp|vpadal", t)
+                yield Instruction(name, wide, (acc, vector(t, 2)), m.accumulated(m.total), SHIFT, call)
 
     def narrowing(self) -> Iterator[Instruction]:
         for t in (I8, I16, I32):

@@ -8,6 +8,7 @@ from workbench.instructions import hvx, meanings, neon, shapes, x86
 from workbench.instructions.entry import Instruction
 from workbench.targets.cores import AARCH64, HEXAGON, X86_64, Architecture, Target
 from workbench.targets.paths import Path
+from workbench.targets.timing import InOrder
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class InstructionSet:
     interleaves: tuple[int, ...] = ()  # The strides that one load or store can undo.
     scalar_chunk: int = 0  # Bytes of neighbouring scalars that are best loaded at once.
     multiplies_by_lane: bool = False  # A multiply can take one lane of a vector in place of a scalar.
+    pairs_half_loads: bool = False  # Half a register loads beside arithmetic, where a whole one would stop it.
 
     def lanes(self, bits: int) -> int:
         return self.vector_bytes * 8 // bits
@@ -103,4 +105,5 @@ def instruction_set(target: Target, path: Path) -> InstructionSet:
         interleaves=(2, 3, 4),
         scalar_chunk=16 if is_64_bit else 8,
         multiplies_by_lane=True,
+        pairs_half_loads=is_64_bit and bool(target.model and isinstance(target.model.pipeline, InOrder)),
     )

@@ -38,7 +38,13 @@ class Dot:
 
     @property
     def factors(self) -> tuple[Operand, ...]:
-        return self.entry.operands[self.accumulates :]
+        first, *second = self.entry.operands[self.accumulates :]
+        return first, second[0] if second else Operand(first.dtype, "scalar", first.members, bounds=(1, 1))
+
+    @property
+    def only_adds(self) -> bool:
+        """Whether its second factors are all one, and so no operand."""
+        return len(self.entry.operands) == 1 + self.accumulates
 
     @property
     def members(self) -> int:
@@ -83,11 +89,10 @@ def as_step(entry: Instruction, shift: int | None = None) -> Step | None:
 
 
 def as_dot(entry: Instruction) -> Dot | None:
-    if not has_groups(entry) or is_matrix(entry) or len(entry.operands) < 2:
+    if not has_groups(entry) or is_matrix(entry):
         return None
-    accumulates, pattern = len(entry.operands) == 3, entry.pattern()
-    a, b = entry.variables[accumulates:]
-    products = {frozenset(term.args) for term, _ in terms_of(without_clamps(pattern))[0] if term.op == "mul"}
-    if products != set(map(frozenset, zip(a, b, strict=True))):
+    accumulates, pattern = entry.operands[0].wraps, entry.pattern()
+    terms = {frozenset(term.args or [term]) for term, _ in terms_of(without_clamps(pattern))[0]}
+    if not terms >= set(map(frozenset, zip(*entry.variables[accumulates:], strict=True))):
         return None
     return Dot(entry, accumulates, without_clamps(pattern) is not pattern)

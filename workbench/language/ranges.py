@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import product
 from math import prod
+from operator import mul
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ Range = tuple[int, int]
 
 # Any larger count overflows int64 or empties it, so larger ones need not be worked out.
 _LARGEST_SHIFT = 64
+_MOST_LEAVES = 6
 
 
 def is_float(op: str, args: Sequence[Node], attr: Any) -> bool:
@@ -40,7 +42,7 @@ def value_range(op: str, args: Sequence[Node], attr: Any) -> Range:
         case "axis":
             return attr[1], attr[2]
         case "linear":
-            return _weighted(args, *attr)
+            return _blended(args, *attr) or _weighted(args, *attr)
         case "read":
             return _with_border(attr.lo, attr.hi, attr.border)
         case "at":
@@ -102,6 +104,45 @@ def _weighted(terms: Sequence[Node], coefficients: Sequence[int], constant: int)
         lo += scale * (term.lo if scale > 0 else term.hi)
         hi += scale * (term.hi if scale > 0 else term.lo)
     return lo, hi
+
+
+def _blended(terms: Sequence[Node], coefficients: Sequence[int], constant: int) -> Range | None:
+    """The range of a short sum whose products share a factor, such as `a * t + b * (255 - t)`.
+
+    It is linear in each of its leaves, so its extremes are where they are at theirs.
+    """
+    if not 1 < len(terms) <= _MOST_LEAVES or not any(term.op == "mul" for term in terms):
+        return None
+
+    def leaves(node: Node) -> list[Node] | None:
+        if node.op not in ("linear", "mul"):
+            return [node]
+        parts = [leaves(arg) for arg in node.args[:_MOST_LEAVES]]
+        found = [leaf for part in parts for leaf in part or ()]
+        squares = node.op == "mul" and not set(parts[0] or ()).isdisjoint(parts[1] or ())
+        return (
+            None
+            if None in parts or squares or len(node.args) > _MOST_LEAVES or len(found) > 4 * _MOST_LEAVES
+            else found
+        )
+
+    def value(node: Node, at: dict[Node, int]) -> int:
+        if node in at:
+            return at[node]
+        parts = [value(arg, at) for arg in node.args]
+        return prod(parts) if node.op == "mul" else sum(map(mul, parts, node.attr[0])) + node.attr[1]
+
+    each = [leaves(term) for term in terms]
+    found = [leaf for part in each for leaf in part or ()]
+    distinct = list(dict.fromkeys(found))
+    if None in each or len(distinct) == len(found) or len(distinct) > _MOST_LEAVES:
+        return None
+
+    def total(*corner: int) -> int:
+        at = dict(zip(distinct, corner, strict=True))
+        return sum(scale * value(term, at) for term, scale in zip(terms, coefficients, strict=True)) + constant
+
+    return _corners(total, distinct)
 
 
 def _corners(function: Callable[..., int], args: Sequence[Node]) -> Range:

@@ -10,9 +10,9 @@ from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.limbs import narrow_sums
-from workbench.compiler.algebra.products import Products, candidate_dots
+from workbench.compiler.algebra.products import Products
 from workbench.compiler.algebra.stage import Stage
-from workbench.compiler.choices import Choices
+from workbench.compiler.choices import Choices, Given
 from workbench.errors import ScheduleError
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
@@ -32,95 +32,94 @@ class Planned:
 class Plan:
     """The schedule's loops are those of the stage with the most work. The others follow the default rules."""
 
-    def __init__(self, workload: Workload, isa: InstructionSet, choices: Choices) -> None:
+    def __init__(self, workload: Workload, isa: InstructionSet, given: Given) -> None:
         self.isa = isa
         self.stages: list[Planned] = []
         self.stencil_dims = 0
-        self.separation = "no"
         self._serial = count()
-        bodies = {tensor: self._prepare(tensor) for tensor in workload.tensors if tensor.body}
+        self._everywhere = defaults.for_workload(workload, given)  # What every stage chooses alike.
+        bodies = {tensor: _prepared(tensor) for tensor in workload.tensors if tensor.body}
         self.fusible = bool(fusion.inlined_tensors(bodies, workload.outputs, fuse=True))
-        in_registers = fusion.inlined_tensors(bodies, workload.outputs, choices.fuse)
+        in_registers = fusion.inlined_tensors(bodies, workload.outputs, given.get("fuse", True))
         self.inlined: dict[Tensor, Node] = {}
         passes = stencils.Passes()
         for tensor, body in bodies.items():
-            bodies[tensor] = self._reshape_stencils(tensor, body, passes, choices)
+            bodies[tensor] = self._reshape_stencils(tensor, body, passes, given)
             if tensor in in_registers:
                 self.inlined[tensor] = bodies[tensor]
         groups = fusion.stored_groups(bodies, self.inlined)
         main = max(groups, key=lambda group: group.work)
         for group in groups:
-            self._add(group, choices if group is main else None, is_main=group is main)
+            self._add(group, given if group is main else {}, is_main=group is main)
 
     @property
     def main(self) -> Planned:
         return next(planned for planned in self.stages if planned.views)
 
-    def _prepare(self, tensor: Tensor) -> Node:
-        (body,) = c.rewrite([c.simplify(tensor.definition)], expand_requantize)
-        return c.rewrite(c.rewrite([body], reductions.unroll_stencils), narrow_sums)[0]
-
-    def _reshape_stencils(self, tensor: Tensor, body: Node, passes: stencils.Passes, choices: Choices) -> Node:
+    def _reshape_stencils(self, tensor: Tensor, body: Node, passes: stencils.Passes, given: Given) -> Node:
         axes = stencils.stencil_axes(body, tensor.axes)
+        if not axes:
+            return body
         self.stencil_dims = max(self.stencil_dims, len(axes))
-        direction = choices.separate or defaults.separation(body)
-        self.separation = direction if axes else self.separation
-        if axes and direction != "no":
-            body = passes.separate(body, tensor.axes, axes[-1] if direction == "vertical" else axes[0])
-        cascades = choices.cascade and bool(axes)
-        for first_pass in passes.tensors.values():
-            if first_pass not in self.inlined:
-                self.inlined[first_pass] = (
-                    stencils.cascade(first_pass.definition, axes[0]) if cascades else first_pass.definition
-                )
-        return stencils.cascade(body, axes[0]) if cascades else body
+        choices = defaults.for_stencil(body, axes, self.isa, given)
+        self._everywhere |= {"separate": choices.separate, "cascade": choices.cascade}
+
+        def cascaded(value: Node) -> Node:
+            return stencils.cascade(value, axes[0]) if choices.cascade else value
+
+        if choices.separate != "no":
+            body = passes.separate(body, tensor.axes, axes[-1] if choices.separate == "vertical" else axes[0])
+        self.inlined |= {
+            made: cascaded(made.definition) for made in passes.tensors.values() if made not in self.inlined
+        }
+        return cascaded(body)
 
     def _store(self, tensor: Tensor) -> None:
-        self._add(Group.of(tensor), None, may_copy=tensor.name not in ("padded", "widened"))
+        self._add(Group.of(tensor), {}, may_copy=tensor.name not in ("padded", "widened"))
 
     def _in_registers(self, name: str, axes: tuple[Node, ...], body: Node) -> Tensor:
         tensor = computed(f"{name}{next(self._serial)}", axes, body)
         self.inlined[tensor] = body
         return tensor
 
-    def _add(self, group: Group, choices: Choices | None, is_main: bool = False, may_copy: bool = True) -> None:
+    def _add(self, group: Group, given: Given, is_main: bool = False, may_copy: bool = True) -> None:
         flat = replace(group, bodies=tuple(fusion.inline(group.bodies, self.inlined)))
         options = views.views(flat, self.isa.lanes(min(tensor.dtype.bits for tensor in group.tensors)))
-        choices = replace(choices or Choices(), vectorise=(choices and choices.vectorise) or options[0])
-        if choices.vectorise not in options:
-            raise ScheduleError(f"vectorise must be one of {', '.join(map(repr, options))}, not {choices.vectorise!r}.")
+        given = {"vectorise": options[0], **self._everywhere, **given}
+        if (view := given["vectorise"]) not in options:
+            raise ScheduleError(f"vectorise must be one of {', '.join(map(repr, options))}, not {view!r}.")
         listed = tuple(options) if is_main else ()
-        if choices.vectorise == views.ACROSS_REDUCTION:
-            self._add_across_reduction(flat, choices, listed)
+        if view == views.ACROSS_REDUCTION:
+            self._add_across_reduction(flat, given, listed)
         else:
-            self._add_stage(views.as_stage(group, choices.vectorise, flat), choices, listed, may_copy)
+            self._add_stage(views.as_stage(group, view, flat), given, listed, may_copy)
 
-    def _add_across_reduction(self, group: Group, choices: Choices, options: tuple[str, ...]) -> None:
+    def _add_across_reduction(self, group: Group, given: Given, options: tuple[str, ...]) -> None:
         rest = {}
         for node in views.wide_reductions(group):
             outer = [index for index in group.axes if index in node.axes]
             (partial, *tree), rest[node] = wide.spread_over_lanes(node, outer, self.isa, self._in_registers)
-            self._add_stage(views.as_stage(lanes := Group.of(partial), "lane", lanes), choices, options)
+            self._add_stage(views.as_stage(lanes := Group.of(partial), "lane", lanes), given, options)
             options = ()
             for tensor in tree:
                 self._store(tensor)
-        self._add(replace(group, bodies=tuple(c.replace(body, rest) for body in group.bodies)), None)
+        self._add(replace(group, bodies=tuple(c.replace(body, rest) for body in group.bodies)), {})
 
-    def _add_stage(self, stage: Stage, choices: Choices, options: tuple[str, ...], may_copy: bool = True) -> None:
+    def _add_stage(self, stage: Stage, given: Given, options: tuple[str, ...], may_copy: bool = True) -> None:
         stage = stage.having(fusion.inline(stage.values, self.inlined))
         if may_copy:
-            stage = copies.split_tables(copies.pad_inputs(stage, choices.pad, self._store), self._store)
-        original, choices = stage, defaults.for_arithmetic(stage, self.isa, choices)
+            stage = copies.split_tables(copies.pad_inputs(stage, given.get("pad", False), self._store), self._store)
+        original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
         products = Products(self.isa, choices)
         stage = stage.having(c.rewrite(stage.values, products.recentre))
         if stage.lane.extent > 1:
             stage = self._store_uniform_reductions(stage)
-        dots = candidate_dots(self.isa, choices.dot)
-        if may_copy and any(dot.factors[0].dtype.bits > 8 for dot in dots) and not self.isa.scalar_chunk:
-            stage = copies.widen_scalars(stage, dots[0].factors[0].dtype, self._store)
+        widths = [dot.factors[0].dtype for dot in products.dots if dot.factors[0].dtype.bits > 8]
+        if may_copy and widths and stage.summed_products and not self.isa.scalar_chunk:
+            stage = copies.widen_scalars(stage, widths[0], self._store)
         values = expand_counts(reductions.unroll_by(stage.values, choices.unroll), self.isa, choices.widen_late)
-        stage = stage.having(c.rewrite(values, products.group) if dots else values)
-        self.stages.append(Planned(stage, defaults.for_loops(original, self.isa, choices), original, options))
+        stage = stage.having(c.rewrite(values, products.group) if products.dots else values)
+        self.stages.append(Planned(stage, defaults.for_loops(original, self.isa, choices, given), original, options))
 
     def _store_uniform_reductions(self, stage: Stage) -> Stage:
         """A reduction that is the same in every lane gets vector loops of its own."""
@@ -133,3 +132,10 @@ class Plan:
                 self._store(tensor := computed(f"shared{next(self._serial)}", axes, node, dtype))
                 stored[node] = indices.read(tensor, axes)
         return stage.having([c.replace(value, stored) for value in stage.values]) if stored else stage
+
+
+def _prepared(tensor: Tensor) -> Node:
+    roots = [c.simplify(tensor.definition)]
+    for rule in (expand_requantize, reductions.unroll_stencils, narrow_sums):
+        roots = c.rewrite(roots, rule)
+    return roots[0]

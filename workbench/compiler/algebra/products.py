@@ -38,7 +38,8 @@ def _suits(operand: Operand, factor: Node) -> bool:
 
 def _price(dot: Dot, factors: Sequence[Node]) -> float:
     splats = sum(operand.is_vector and is_uniform(factor) for operand, factor in zip(dot.factors, factors, strict=True))
-    return dot.entry.uses["pipe"] + (0 if dot.accumulates else 1) + 0.2 * splats
+    by_lane = is_uniform(factors[1])  # Only the last operand can be one lane of a register.
+    return dot.entry.uses["pipe"] + (0 if dot.accumulates else 1) + 0.2 * splats - 0.05 * by_lane
 
 
 def candidate_dots(isa: InstructionSet, members: int) -> list[Dot]:
@@ -119,7 +120,9 @@ class Products:
             (dot, order)
             for dot in self.dots
             for order in (1, -1)
-            if all(map(_suits, dot.factors, (a, b)[::order])) and _holds(dot, a, b)
+            if (order == 1 or not dot.only_adds)
+            and all(map(_suits, dot.factors, (a, b)[::order]))
+            and _holds(dot, a, b)
         ]
         return min(options, key=lambda option: _price(option[0], (a, b)[:: option[1]]), default=None)
 
@@ -140,8 +143,8 @@ class Products:
             for run in _runs(products, self.choices.group):
                 for start in range(0, len(run), dot.members):
                     chunk = run[start : start + dot.members]
-                    lone = len(chunk) == 1 and not is_uniform(chunk[0].first)
-                    result.append((chunk[0].term, chunk[0].scale) if lone else (_dot(dot, order, chunk), 1))
+                    lone = len(chunk) < (dot.members if dot.only_adds else 2) and not is_uniform(chunk[0].first)
+                    result += [(each.term, each.scale) for each in chunk] if lone else [(_dot(dot, order, chunk), 1)]
         return c.linear(result, constant)
 
 

@@ -1,11 +1,13 @@
 """A stage: one loop nest, with a vector axis."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lcm
 
-from workbench.compiler.algebra.indices import bordered_dims, flatten
+from workbench.compiler.algebra.indices import bordered_dims, flatten, stride_along
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
+from workbench.language.canonical import terms_of
 from workbench.language.graph import Node, Tensor, walk
 
 
@@ -38,6 +40,40 @@ class Stage:
     @cached_property
     def reductions(self) -> list[Node]:
         return [node for node in self.nodes if node.op == "reduce" and not (is_fixed(node) or is_uniform(node))]
+
+    @cached_property
+    def summed_products(self) -> list[Node]:
+        """The integer products of two values that it adds up, as a layer does and a filter with fixed taps does not."""
+        found = []
+        for node in self.nodes:
+            rolled = node.op == "reduce" and node.attr == "add"
+            if (rolled or node.op == "linear") and not (is_fixed(node) or is_uniform(node) or node.is_float):
+                products = [term for term, _ in terms_of(node.args[0] if rolled else node)[0] if term.op == "mul"]
+                found += products if rolled or len(products) > 2 else []
+        return found
+
+    @cached_property
+    def broadcasts(self) -> bool:
+        """Whether it reduces over an input that every lane shares, as a matrix product does."""
+        inside = walk([*(node.args[0] for node in self.reductions), *self.summed_products])
+        return any(node.op == "read" and is_uniform(node) and not is_fixed(node) and node.axes for node in inside)
+
+    @cached_property
+    def has_vector_weights(self) -> bool:
+        return any(is_fixed(node) and node.roles and not is_uniform(node) for node in self.nodes)
+
+    @cached_property
+    def slides(self) -> bool:
+        """Whether neighbouring rows read some of the same rows."""
+        if not self.outer:
+            return False
+        row = self.outer[-1]
+        rows = defaultdict(set)
+        for read in self.vector_reads:
+            rows[read.attr].update(index for index in read.args if row in index.axes)
+        return any(
+            len(places) > max(1, *(stride_along(place, row) or 1 for place in places), 1) for places in rows.values()
+        )
 
     def period(self, axis: Node | None = None) -> int:
         """After how many steps of `axis`, or of the vector axis, the pattern of indices repeats."""

@@ -75,7 +75,11 @@ def _dot_members(op: str, body: Node, isa: InstructionSet) -> int:
     if op != "add" or body.is_float or any(inner.op == "reduce" for inner in walk([body])):
         return 1
     bits = max((factor.hi - factor.lo).bit_length() for factor in _factors(body))
-    usable = (dot for dot in isa.dots if dot.entry.result.bits == 32 and bits <= dot.factors[0].dtype.bits)
+    usable = (
+        dot
+        for dot in isa.dots
+        if (body.op != "mul" or not dot.only_adds) and dot.entry.result.bits == 32 and bits <= dot.factors[0].dtype.bits
+    )
     return max((dot.members for dot in usable if dot.members * max(bits, 8) == 32), default=1)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,14 +33,15 @@ def _fixed_patterns(size: int) -> list[tuple[str, int, int, np.ndarray]]:
     return patterns
 
 
-def _controls(places: np.ndarray, rising: bool) -> tuple[np.ndarray, np.ndarray]:
+@lru_cache(maxsize=1024)
+def _controls(places: tuple[int, ...], rising: bool) -> tuple[np.ndarray, np.ndarray]:
     """Routes bytes through a butterfly network. Gives its control vector, and which bytes got through."""
     size = len(places)
     steps = [1 << bit for bit in range(size.bit_length() - 1)][:: 1 if rising else -1]
     holds: dict[tuple[int, int], int] = {}
     control, routed = np.zeros(size, np.uint8), np.zeros(size, bool)
-    for goal in np.flatnonzero(places >= 0).tolist():
-        source = position = int(places[goal])
+    for goal in (goal for goal in range(size) if places[goal] >= 0):
+        source = position = places[goal]
         path = []
         for step in steps:
             crosses = (position ^ goal) & step
@@ -103,7 +104,10 @@ class Permutes:
 
     def _routed(self, source: Typed, places: np.ndarray) -> Iterator[tuple[Typed, np.ndarray]]:
         while (places >= 0).any():
-            routes = {name: _controls(places, rising) for name, rising in (("vdelta", False), ("vrdelta", True))}
+            routes = {
+                name: _controls(tuple(places.tolist()), rising)
+                for name, rising in (("vdelta", False), ("vrdelta", True))
+            }
             name = max(routes, key=lambda name: routes[name][1].sum())
             control, routed = routes[name]
             yield self.e.hvx(name, self.e.word, source, self.e.bytes_constant(control.tobytes())), routed

@@ -1,6 +1,7 @@
 """Vector code in generic LLVM IR and the intrinsics that table entries name."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -278,6 +279,8 @@ class Vectors:
         ]
         for (operand, variables), arg in zip(operands, value.args, strict=True):
             whole = self.broadcast(self.known[arg], self.isa.vector_bytes) if arg.is_scalar else self.known[arg]
+            if arg.kind == "constant" and "multiply" in entry.uses:  # Or LLVM would turn it into shifts and adds.
+                whole = self.f.hoisted(whole, frozenset(), partial(self.f.value, whole.type, f"freeze {whole}"))
             whole = self.cast(whole, self.lanes_of(operand.dtype.bits, whole.type.size, operand.dtype.is_float))
             for k, variable in enumerate(variables):
                 if not operand.is_vector:

@@ -7,8 +7,7 @@ from workbench.compiler.ordering.program import address_of
 from workbench.compiler.vector.values import Value
 from workbench.instructions import hvx
 from workbench.instructions.sets import InstructionSet
-from workbench.targets.cores import AARCH64, Target
-from workbench.targets.timing import Hvx, InOrder
+from workbench.targets.cores import HEXAGON
 
 Needs = Sequence[Mapping[str, float]]  # For each cycle in turn.
 
@@ -23,6 +22,7 @@ def is_free(value: Value, isa: InstructionSet) -> bool:
 class Core(Protocol):
     isa: InstructionSet
     capacity: Mapping[str, float]
+    feeder: str  # The resource that brings operands in, one a cycle.
     forwarded_store: Mapping[str, float]  # What a store needs in the same cycle as its value, if it can be there.
 
     def needs(self, value: Value) -> Needs: ...
@@ -34,6 +34,8 @@ class Core(Protocol):
 
 
 class HvxThread:
+    feeder = "load"
+
     def __init__(self, isa: InstructionSet) -> None:
         self.isa = isa
         self.capacity: Mapping[str, float] = hvx.CAPACITY | {"slot": 4, "memory slot": 2}
@@ -79,6 +81,8 @@ class HvxThread:
 class TwoWide:
     """A vector operation issues first, beside one integer operation, half-register load, lane move or store."""
 
+    feeder = "beside"
+
     def __init__(self, isa: InstructionSet) -> None:
         self.isa = isa
         self.capacity: Mapping[str, float] = {"vector": 1, "slot": 2, "beside": 1}
@@ -116,9 +120,6 @@ class TwoWide:
         return int(value.kind in ("load", "packed", "store", "scalar", "insert"))
 
 
-def in_order_core(target: Target, isa: InstructionSet) -> Core | None:
+def in_order_core(isa: InstructionSet) -> Core | None:
     """None where the core reorders instructions by itself, or LLVM's order is as good."""
-    pipeline = target.model and target.model.pipeline
-    if isinstance(pipeline, Hvx):
-        return HvxThread(isa)
-    return TwoWide(isa) if isinstance(pipeline, InOrder) and target.arch == AARCH64 else None
+    return HvxThread(isa) if isa.arch == HEXAGON else TwoWide(isa) if isa.pairs_half_loads else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from workbench.compiler.ordering.cores import Core
@@ -31,20 +32,22 @@ class Dependences:
         self._shifts = {name: _FIELD * k for k, name in enumerate(core.capacity)}
         self.overflow = sum(1 << shift + _FIELD - 1 for shift in self._shifts.values())
         self.empty = self.packed({name: (1 << _FIELD - 1) - 1 - most for name, most in core.capacity.items()})
-        self.needs: dict[Value, list[int]] = {}
-        self.pace: dict[Value, float] = {}  # Cycles that the busiest resource takes over the values before it.
-        self.bulky: set[Value] = set()  # Those that need several pipes in one cycle.
-        self.bound = 0.0
-        used: Counter[str] = Counter({"slot": pointer_steps})
         moves = _moves_into_pairs(values) if core.isa.deals_lanes else {}
-        for value in values:
-            needs = [{"slot": 1, "pipe": moves[value]}] if value in moves else [*core.needs(value)]
-            self.needs[value], self.pace[value] = [self.packed(cycle) for cycle in needs], self.bound
-            self.bulky.update([value] if any(cycle.get("pipe", 0) > 1 for cycle in needs) else [])
-            for cycle in needs:
-                for name, amount in cycle.items():
-                    used[name] += amount
-                    self.bound = max(self.bound, used[name] / core.capacity[name])
+        needs = {
+            value: [{"slot": 1, "pipe": moves[value]}] if value in moves else core.needs(value) for value in values
+        }
+        self.needs = {value: [self.packed(cycle) for cycle in own] for value, own in needs.items()}
+        self.feeding = [v for v, own in needs.items() if own and core.feeder in own[0] and v.kind != "store"]
+        self.bulky = {v for v, own in needs.items() if own and max(own[0].get("pipe", 0), own[0]["slot"]) > 1}
+        used = Counter({"slot": pointer_steps})
+        for cycle in chain.from_iterable(needs.values()):
+            used.update(cycle)
+        busiest = max(core.capacity, key=lambda name: used[name] / core.capacity[name])
+        self.bound = used[busiest] / core.capacity[busiest]
+        taken = (sum(cycle.get(busiest, 0) for cycle in own) / core.capacity[busiest] for own in needs.values())
+        self.pace = dict(
+            zip(needs, accumulate(taken, initial=0.0), strict=False)
+        )  # That resource's cycles before each.
         self.waits = {value: list(self._waits(value)) for value in values if self.needs[value]}
         self.forwarding = self.packed(core.forwarded_store)
         plain_store = [self.packed({**core.forwarded_store, "pipe": 1})] if core.forwarded_store else None

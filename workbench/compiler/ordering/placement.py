@@ -4,25 +4,27 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 
-from workbench.compiler.choices import Choices
 from workbench.compiler.ordering.cores import Core, is_free
 from workbench.compiler.ordering.dependences import Dependences
 from workbench.compiler.ordering.program import Body, Carried
 from workbench.compiler.ordering.streams import Stream, streams
 from workbench.compiler.ordering.timetable import Timetable, schedule
-from workbench.compiler.vector.loops import Item, Repeat, Tile
-from workbench.compiler.vector.values import Value, Values
-from workbench.instructions.sets import InstructionSet
+from workbench.compiler.vector.bands import Tile
+from workbench.compiler.vector.context import Context
+from workbench.compiler.vector.loops import Item, Repeat
+from workbench.compiler.vector.values import Value
 from workbench.language import canonical as c
 from workbench.language.graph import Node, const, walk
 
+_TERM_DEPTH = 2  # Instructions that one term of a sum typically takes before it is added.
 _MOST_STAGES = 4
-_LONGEST_PIPELINED = 100  # Cycles. A longer body gains too little for the copies of it that pipelining makes.
+_WORKING_REGISTERS = 8
+_LONGEST_PIPELINED = 130  # Cycles. A longer body gains too little for the copies of it that pipelining makes.
 
 
 class Placement:
-    def __init__(self, values: Values, isa: InstructionSet, choices: Choices, core: Core | None) -> None:
-        self.values, self.isa, self.choices, self.core = values, isa, choices, core
+    def __init__(self, context: Context, core: Core | None) -> None:
+        self.values, self.isa, self.choices, self.core = context.values, context.isa, context.choices, core
         self.open: list[tuple[Body, set[Value]]] = []
         self._folds: dict[Node, list[Value]] = {}
         self._reloaded: set[Value] = set()  # Values that a loop could keep in registers, had it enough of them.
@@ -50,19 +52,18 @@ class Placement:
             if value.kind == "fold":
                 self._folds[value.node].append(value)
         if (axis := self.open[-1][0].axis) is not None:
-            self._reloaded |= set(self._invariant_loads(fresh, axis))
+            self._reloaded.update(walk(self._invariant_loads(fresh, axis)))
         for store in stores:
             self._place(store)
         self.open[-1][1].difference_update(
-            value for value in fresh if value.kind == "packed" or value in self._reloaded
+            value for value in fresh if value.kind in ("packed", "insert") or value in self._reloaded
         )
 
     def _invariant_loads(self, body: Iterable[Value], axis: Node) -> list[Value]:
         """Those used most come first."""
-        uses = Counter(arg for value in body for arg in value.args)
-        return [
-            v for v, _ in uses.most_common() if v.kind in ("load", "packed") and not v.is_scalar and axis not in v.axes
-        ]
+        uses = Counter(arg for value in body if value.kind != "insert" for arg in value.args)
+        loads = (value for value, _ in uses.most_common() if value.kind in ("load", "packed", "insert"))
+        return [value for value in loads if not value.is_scalar and axis not in value.axes]
 
     def _repeat(self, item: Repeat) -> None:
         stores = [store for tile in item.body if isinstance(tile, Tile) for store in tile.stores]
@@ -75,9 +76,9 @@ class Placement:
         ahead = self.values.substituted(stores, {item.axis: c.add(item.axis, 1)})
         earlier = self._reused(stores, item.axis, ahead) if self.choices.carry else {}
         earlier = earlier if len(earlier) < self.isa.registers * 3 // 4 else {}  # Spilling costs more than it saves.
-        kept = self.choices.hoist if self.choices.hoist >= 0 else max(0, self.isa.registers // 2 - len(earlier))
+        kept = max(0, min(self.choices.hoist, self.isa.registers - len(earlier) - _WORKING_REGISTERS))
         loads = self._invariant_loads(everything, item.axis)
-        self._reloaded = self._reloaded - set(loads[:kept]) | set(loads[kept:])
+        self._reloaded = self._reloaded - set(walk(loads[:kept])) | set(walk(loads[kept:]))
         self._innermost(Body(item.axis, item.iterations), [*stores, *earlier.values()], earlier)
 
     def _reused(self, stores: list[Value], axis: Node, ahead: Mapping[Value, Value]) -> dict[Value, Value]:
@@ -281,16 +282,23 @@ class Placement:
             self._close()
         else:
             self._innermost(body, order, {carried.value: carried.following for carried in body.carried})
+            if body.iterations.stop == along.hi and self.isa.multiplies_by_lane:
+                # Each row takes a register there, so the iteration that was taken out must keep the same order.
+                results = dict(zip((carried.value for carried in body.carried), body.leaves, strict=False))
+                last = self.values.substituted(order, {along: const(along.hi)}, results)
+                for value in order[: -2 * len(folds) * len(fold.attr.carries)]:
+                    self._place(last[value])
         self.open[-1][1].update(folds)
         self.open = everything
 
     def _step_by_step(self, body: Body) -> tuple[list[Value], bool]:
         """Advances all accumulators together, so that what they share is loaded once and soon dead."""
-        steps = {carried.value: 0 for carried in body.carried}
+        steps = {carried.value: _TERM_DEPTH for carried in body.carried}
         nexts, nested = [carried.following for carried in body.carried], False
-        for value in walk(nexts, lambda value: value.kind != "fold"):
+        for value in walk(nexts, lambda value: value.kind != "fold" and body.axis in value.axes):
             nested |= value.kind == "fold" and body.axis in value.axes
             args = value.args[: len(value.attr.carries)] if value.kind == "fold" else value.args
-            if reached := [steps[arg] for arg in args if arg in steps]:
-                steps[value] = max(reached) + 1
-        return [*sorted((value for value in steps if steps[value]), key=steps.__getitem__), *nexts], nested
+            if value.kind != "carry" and body.axis in value.axes:
+                steps[value] = max((steps.get(arg, 0) for arg in args), default=0) + (value.kind in ("apply", "fold"))
+        chains = (value for value in steps if steps[value] > _TERM_DEPTH and value.kind in ("apply", "fold"))
+        return [*sorted(chains, key=steps.__getitem__), *nexts], nested

@@ -4,10 +4,10 @@ Values are taken in the order that they were placed, which keeps few registers l
 for it, but none runs far ahead of an even pace. The pace is slowed until the registers suffice.
 """
 
+import math
 from collections.abc import Set
 from dataclasses import dataclass
 from itertools import accumulate
-from math import ceil
 
 from workbench.compiler.ordering.dependences import Dependences
 from workbench.compiler.vector.values import Value
@@ -46,7 +46,7 @@ def schedule(
     Values in `last_stage` cannot run an iteration early.
     """
     found: list[Timetable] = []
-    span = max(ceil(graph.bound), *map(len, graph.needs.values()))
+    span = max(math.ceil(graph.bound), *map(len, graph.needs.values()))
     for attempt in range(_LONGEST_WAIT):
         for lead in _LEADS:
             rows = [graph.empty] * (
@@ -73,13 +73,29 @@ def _due(graph: Dependences, span: int, lead: int, last_stage: Set[Value]) -> di
     }
     if last_stage:
         due = {value: span + (max(0, cycle) if value in last_stage else cycle - lead) for value, cycle in due.items()}
+    feeding = set(graph.feeding)
     for value in reversed(due):
         for producer, wait, distance in graph.waits[value]:
             if not distance:
-                due[producer] = min(
-                    due[producer], due[value] - wait * (value in graph.bulky or not graph.waits[producer])
-                )
+                urgent = value in graph.bulky or producer in feeding or not graph.waits[producer]
+                due[producer] = min(due[producer], due[value] - (wait if urgent else 0))
+    _spread(graph, due, span if last_stage else 0)
     return dict(sorted(due.items(), key=lambda item: item[1]))
+
+
+def _spread(graph: Dependences, due: dict[Value, int], span: int) -> None:
+    """Operands are wanted in bursts and come in one a cycle, so some start early. With a `span`, all must fit it."""
+    feeding = sorted(graph.feeding, key=due.__getitem__)
+    taken = list(accumulate((len(graph.needs[value]) for value in feeding), initial=0))
+    start = math.inf
+    for value, before in zip(reversed(feeding), reversed(taken[:-1]), strict=True):
+        start = min(start, due[value] - before)
+        due[value] = int(start) + before
+    for value, before in zip(feeding, taken, strict=False) if span else ():
+        due[value] = min(due[value], int(start) + before * max(span, taken[-1]) // taken[-1])
+    for value in reversed(feeding):
+        for producer, wait, distance in graph.waits[value]:
+            due[producer] = due[producer] if distance else min(due[producer], due[value] - wait)
 
 
 def _fill(rows: list[int], graph: Dependences, span: int, lead: int, last_stage: Set[Value]) -> dict[Value, int] | None:

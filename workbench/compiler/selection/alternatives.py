@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workbench.compiler.algebra.indices import split_constant
 from workbench.compiler.algebra.limbs import in_limbs
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
@@ -68,6 +69,12 @@ def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
         difference = c.sub(*test.args)
         if difference.dtype.bits < max(side.dtype.bits for side in test.args) or difference.dtype.bits == 64:
             yield make("where", (make(test.op, (c.hold(difference), const(0))), a, b))
+    if test.op == "lt" and not test.args[0].is_float:
+        for term, scale in c.terms_of(difference)[0]:
+            if term.op == "floordiv" and abs(scale) == 1 and not _is_power(term.args[1]):  # Multiply the other side.
+                (top, divisor), rest = term.args, c.sub(difference, c.mul(term, scale))
+                limit = c.mul(divisor, c.mul(rest, -1) if scale > 0 else c.add(rest, 1))
+                yield c.where(c.less(top, limit), *((a, b) if scale > 0 else (b, a)))
     if test.op in ("and", "or") and all(side.lo >= 0 and side.hi <= 1 for side in test.args):
         inner = c.where(test.args[1], a, b)
         yield c.where(test.args[0], inner, b) if test.op == "and" else c.where(test.args[0], a, inner)
@@ -110,6 +117,10 @@ def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
 
 def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
     """Division of a non-negative value by a constant, as a multiply and a shift that are exact on its range."""
+    if (divisor + 1).bit_count() == 1 and a.hi < divisor * (divisor + 2) - 1:  # Such as 255.
+        plain, offset = split_constant(a)
+        raised = c.add(c.hold(plain), offset + 1)
+        yield c.floordiv(c.add(raised, c.floordiv(raised, divisor + 1)), divisor + 1)
     a = c.hold(a)
 
     def scaled(shift: int) -> tuple[int, bool]:

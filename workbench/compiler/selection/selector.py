@@ -18,6 +18,7 @@ from workbench.language.dtypes import DType
 from workbench.language.graph import Node, const, make, tensors_read, walk
 
 _REGISTER_COST = 0.05  # Of a ready-made value, so that a form which needs fewer of them wins a tie.
+_PAIRING_COST = 0.3  # Two vectors may have to move into neighbouring registers.
 _SCALAR_COST = 6  # For each lane of an operation that no instruction does.
 _LARGEST_INDEX_TABLE = 1 << 14
 _PACKED_GROWTH = 8  # Packing may repeat weights this many times over, beside a fixed allowance.
@@ -31,12 +32,12 @@ class Selector:
         self.multiply_weight = 0.4 * multiply_cost - 0.2
         self.uses = c.use_counts(roots)
         self.sums = Sums(self)
-        self._known: dict[tuple[str, Node, int], Op] = {}
+        self._known: dict[tuple[object, ...], Op] = {}
 
     # Costs are in instructions for one block.
 
     def registers(self, bits: int) -> int:
-        return max(1, self.lanes // self.isa.lanes(bits))
+        return max(1, self.lanes * bits // (8 * self.isa.vector_bytes))
 
     def entry_cost(self, entry: Instruction) -> float:
         scarce = self.multiply_weight * entry.uses.get("multiply", 0) + 0.1 * entry.uses.get("shift", 0)
@@ -68,14 +69,18 @@ class Selector:
             return self._direct(node, bits)
         if self.uses[node] > 1 and node.op != "read":  # Computed once, in lanes that hold it, and converted.
             own = node.dtype.bits
-            home = cheapest(self._widened(node, own), self._narrowed(node, own))
+            home = self._at_width(node, own)
             while home.cost < inf and home.bits != bits:
                 home = self._converted(home, node, home.bits * 2 if home.bits < bits else home.bits // 2)
             if home.cost < inf:
                 return home
+        return self._at_width(node, bits)
+
+    def _at_width(self, node: Node, bits: int) -> Op:
         direct = self._widened(node, bits)
         wraps_well = node.op in ("linear", "reduce", "read", "hold", "cast") and direct.cost < inf and bits > 8
-        return direct if wraps_well else cheapest(direct, self._narrowed(node, bits))
+        snug = direct.cost < inf and all(arg.dtype.bits <= bits for arg in node.args) and bits > 8
+        return direct if wraps_well or snug else cheapest(direct, self._narrowed(node, bits))
 
     def _widened(self, node: Node, bits: int) -> Op:
         if node.dtype.bits >= bits:
@@ -88,11 +93,11 @@ class Selector:
         return cheapest(self._direct(node, bits), self._converted(narrow, node, bits))
 
     def _narrowed(self, node: Node, bits: int) -> Op:
-        widest = max(32, *(arg.dtype.bits for arg in (node, *node.args)))
-        if 2 * bits > min(widest, self.isa.widths[-1]):
+        needed = max(arg.dtype.bits for arg in (node, *node.args))
+        if 2 * bits > min(max(32, needed), self.isa.widths[-1]):
             return IMPOSSIBLE
         wide = self._direct(node, 2 * bits)
-        if wide.cost == inf or node.op not in ("linear", "reduce", "hold", "cast"):
+        if wide.cost == inf or (node.op not in ("linear", "reduce", "hold", "cast") and needed > 2 * bits):
             wide = cheapest(wide, self._narrowed(node, 2 * bits))
         return self._converted(wide, node, bits)
 
@@ -193,27 +198,29 @@ class Selector:
                     )
 
     def operand(self, operand: Operand, values: Sequence[Node]) -> Op:
+        if operand.form == "vector":
+            return self.best(values[0], operand.lane_bits)
+        key = (operand.form, operand.dtype.bits, *values)
+        return self._known.get(key) or self._known.setdefault(key, self._gathered_operand(operand, values))
+
+    def _gathered_operand(self, operand: Operand, values: Sequence[Node]) -> Op:
         if operand.form == "scalar":  # The register holds the values over and over.
             copies = 32 // operand.lane_bits
             word = make("group", tuple(values) * copies, operand.dtype) if operand.dtype.bits < 32 else values[0]
             return Op("scalar", word, 32, 0.0 if is_fixed(word) else _REGISTER_COST * 4)
-        ops = [self.best(value, operand.lane_bits) for value in values]
-        if operand.form == "pair":  # The two must be moved into neighbouring registers.
-            return Op(
-                "pair",
-                make("group", tuple(values), operand.dtype),
-                operand.lane_bits,
-                0.3 + sum(map(self.price, ops)),
-                tuple(ops),
-            )
-        return ops[0]
+        ops = tuple(self.best(value, operand.lane_bits) for value in values)
+        cost = _PAIRING_COST + sum(map(self.price, ops))
+        return Op("pair", make("group", tuple(values), operand.dtype), operand.lane_bits, cost, ops)
 
     def dot(self, node: Node, start: Op | None) -> Op:
         dot = node.attr[0]
         bits = dot.entry.result.bits
         args = [start or self.best(const(0), bits)] if dot.accumulates else []
         args.append(self.best(node.args[0], bits))
-        if (second := dot.factors[1]).form == "vector":
+        second = dot.factors[1]
+        if dot.only_adds:
+            pass
+        elif second.form == "vector":
             args.append(self.best(node.args[1], bits))
         elif second.form == "scalar":
             args.append(self.operand(scalar(DType("uint", second.lane_bits)), [node.args[1]]))

@@ -39,6 +39,9 @@ class Sums:
     def __init__(self, selector: Selector) -> None:
         self.select, self.isa = selector, selector.isa
         self._singles: dict[tuple[Term, int], list[_Move]] = {}
+        self._doubles: dict[tuple[Term, Term, int], list[_Move]] = {}
+        self._started: dict[tuple[Term, int], list[tuple[Step, dict[Place, Node], Slot]]] = {}
+        self._alone: dict[tuple[Term, int], float] = {}
 
     def cover(self, node: Node, bits: int, start: Op | None = None) -> Op:
         """`node`, added to `start` if there is one."""
@@ -90,18 +93,30 @@ class Sums:
 
     def _best_move(self, terms: list[Term], bits: int, accumulating: bool, whole: Node) -> _Move | None:
         """The move that saves most over adding its terms one by one. It always covers the first term."""
+        registers = self.select.registers(bits)
 
         def price(move: _Move, accumulating: bool) -> float:
             if move.step and move.step.accumulator is not None:
-                return move.cost + (0 if accumulating else _ZERO_COST * self.select.registers(bits))
-            return move.cost + (self.select.registers(bits) if accumulating else 0)
+                return move.cost + (0 if accumulating else _ZERO_COST * registers)
+            return move.cost + (registers if accumulating else 0)
 
         def alone(term: Term) -> float:
-            return min((price(move, True) for move in self._single(term, bits, whole)), default=1e6)
+            if (term, bits) not in self._alone:
+                self._alone[term, bits] = min(
+                    (price(move, True) for move in self._single(term, bits, whole)), default=1e6
+                )
+            return self._alone[term, bits]
 
-        moves = [*self._single(terms[0], bits, whole), *self._doubles(terms, bits)]
-        best = min(moves, key=lambda m: price(m, accumulating) - sum(alone(terms[k]) for k in m.covers), default=None)
-        return best if best and best.cost < inf else None
+        options = [(price(move, accumulating), move) for move in self._single(terms[0], bits, whole)]
+        for position, term in enumerate(terms[1:_LONGEST_REORDERED], 1):
+            moves = self._double(terms[0], term, bits)
+            options += [
+                (price(move, accumulating) - alone(term), replace(move, covers=(0, position))) for move in moves
+            ]
+            if position >= _PARTNERS_TRIED and moves:
+                break
+        cost, best = min(options, key=lambda option: option[0], default=(inf, None))
+        return best if cost < inf else None
 
     def _single(self, term: Term, bits: int, whole: Node) -> list[_Move]:
         node, scale = term
@@ -109,7 +124,7 @@ class Sums:
             steps = self.isa.steps(bits) + (
                 self.isa.steps(bits, scale.bit_length() - 1) if scale.bit_count() == 1 else []
             )
-            self._singles[term, bits] = [
+            moves = [
                 self._move(step, (0,), binding)
                 for step in steps
                 if len(step.slots) == 1 and (step.accumulator is not None or step.slots[0] != Slot(1, ((0, 0),)))
@@ -117,22 +132,36 @@ class Sums:
             ]
             if scale == 1 and node is not whole:
                 op = self.select.best(node, bits)
-                self._singles[term, bits].append(_Move(self.select.price(op), (0,), None, (op,)))
+                moves.append(_Move(self.select.price(op), (0,), None, (op,)))
+            moves.sort(key=lambda move: move.cost, reverse=True)
+            best = {move.step is not None and move.step.accumulator is not None: move for move in moves}
+            self._singles[term, bits] = list(best.values())
         return self._singles[term, bits]
 
-    def _doubles(self, terms: list[Term], bits: int) -> Iterator[_Move]:
-        for step in self.isa.steps(bits):
-            for mine, other in (step.slots, step.slots[::-1]) if len(step.slots) == 2 else ():
-                for first in _bindings(step, mine, terms[0], False):
-                    partners = (
-                        (position, second)
-                        for position in range(1, min(len(terms), _LONGEST_REORDERED))
-                        for second in _bindings(step, other, terms[position], False)
-                    )
-                    for (position, second), _ in zip(partners, range(_PARTNERS_TRIED), strict=False):
-                        move = self._move(step, (0, position), first | second)
-                        # Like taps lie symmetrically, so neighbouring rows seldom want one register in two pairs.
-                        yield replace(move, cost=move.cost - 0.01 * (terms[position][1] == terms[0][1]))
+    def _double(self, first: Term, second: Term, bits: int) -> list[_Move]:
+        """The cheapest way to add both terms at once with an accumulator, and without one."""
+        if (first, second, bits) not in self._doubles:
+            best: dict[bool, _Move] = {}
+            for step, a, b in self._starts(first, bits):
+                for other in _bindings(step, b, second, False):
+                    move, adds = self._move(step, (0, 1), a | other), step.accumulator is None
+                    # Like taps lie symmetrically, so neighbouring rows seldom want one register in two pairs.
+                    move = replace(move, cost=move.cost - 0.01 * (first[1] == second[1]))
+                    best[adds] = min(best.get(adds, move), move, key=lambda move: move.cost)
+            self._doubles[first, second, bits] = list(best.values())
+        return self._doubles[first, second, bits]
+
+    def _starts(self, term: Term, bits: int) -> list[tuple[Step, dict[Place, Node], Slot]]:
+        """The steps of two slots that `term` can fill one of, each with the slot that is left."""
+        if (term, bits) not in self._started:
+            self._started[term, bits] = [
+                (step, binding, other)
+                for step in self.isa.steps(bits)
+                if len(step.slots) == 2
+                for own, other in (step.slots, step.slots[::-1])[: 1 + (step.slots[0].scale != step.slots[1].scale)]
+                for binding in _bindings(step, own, term, False)
+            ]
+        return self._started[term, bits]
 
     def _move(self, step: Step, covers: tuple[int, ...], binding: dict[Place, Node]) -> _Move:
         operands = tuple(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from workbench.compiler.vector.values import Value, Values
 from workbench.instructions.sets import InstructionSet
@@ -22,11 +22,11 @@ class Layout:
     lanes: int
     bits: int
 
-    @property
+    @cached_property
     def per_register(self) -> int:
         return self.isa.lanes(self.bits)
 
-    @property
+    @cached_property
     def registers(self) -> int:
         return max(1, self.lanes // self.per_register)
 
@@ -54,17 +54,23 @@ class Layout:
 
 
 def assemble(values: Values, picks: Sequence[Pick], bits: int) -> Value:
-    """A register from lanes of others. Lanes from many registers are zipped in stages, which neighbours share."""
+    """A register from lanes of others. Many registers are zipped or dealt in pairs first, which neighbours share."""
     sources = list(dict.fromkeys(pick[0] for pick in picks if pick))
-    half = len(picks) // 2
-    sides = {pick[1] // half for pick in picks if pick}
-    if len(sources) < 4 or len(sources) % 2 or len(sides) > 1:
+    lanes, half = {pick[1] for pick in picks if pick}, len(picks) // 2
+    if len(sources) < 4 or len(sources) % 2:
         return values.shuffle(picks, bits)
-    start = sides.pop() * half
-    moved: dict[Value, tuple[Value, int]] = {}
-    for a, b in zip(sources, sources[len(sources) // 2 :], strict=False):
-        zipped = values.shuffle([(source, start + k) for k in range(half) for source in (a, b)], bits)
-        moved[a], moved[b] = (zipped, 0), (zipped, 1)
-    return assemble(
-        values, [pick and (moved[pick[0]][0], 2 * (pick[1] - start) + moved[pick[0]][1]) for pick in picks], bits
-    )
+    if len({lane // half for lane in lanes}) == 1:
+        start = min(lanes) // half * half
+        pairs = zip(sources, sources[len(sources) // 2 :], strict=False)
+        kept = [(side, start + k) for k in range(half) for side in (0, 1)]
+    elif len({lane % 2 for lane in lanes}) == 1:
+        pairs = zip(sources[::2], sources[1::2], strict=True)
+        kept = [(side, 2 * k + min(lanes) % 2) for side in (0, 1) for k in range(half)]
+    else:
+        return values.shuffle(picks, bits)
+    moved: dict[Pick, Pick] = {None: None}
+    for pair in pairs:
+        taken: list[Pick] = [(pair[side], lane) for side, lane in kept]
+        merged = values.shuffle(taken, bits)
+        moved |= {pick: (merged, position) for position, pick in enumerate(taken)}
+    return assemble(values, [moved[pick] for pick in picks], bits)

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from workbench.compiler.algebra.lanes import ANYTHING
-from workbench.compiler.choices import Choices
 from workbench.compiler.describe import formula
 from workbench.compiler.selection.ops import Op
 from workbench.compiler.vector.blocks import Block
+from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.layout import Layout, Pick, assemble
 from workbench.compiler.vector.memory import Row
 from workbench.compiler.vector.packing import position_of
@@ -41,14 +41,9 @@ class Scalarised:
 
 
 class Lowering:
-    def __init__(self, uniforms: Uniforms, choices: Choices, peel_reductions: bool) -> None:
-        self.values, self.isa, self.storage, self.packer = (
-            uniforms.values,
-            uniforms.isa,
-            uniforms.storage,
-            uniforms.packer,
-        )
-        self.uniforms, self.choices, self.peel_reductions = uniforms, choices, peel_reductions
+    def __init__(self, context: Context, uniforms: Uniforms) -> None:
+        self.context, self.uniforms = context, uniforms
+        self.values, self.isa, self.storage = context.values, context.isa, context.storage
         self._known: dict[tuple[Op, Block], Registers] = {}
         self._undefined = self.values.undefined(self.isa.vector_bytes)
 
@@ -73,8 +68,8 @@ class Lowering:
         return [self.uniforms.splat([arg.node for arg in op.args] or [op.node], op.bits)] * layout.registers
 
     def _packed(self, op: Op, layout: Layout, block: Block) -> Registers:
-        whole = self.packer.registers(op.node, layout, block)
-        return [self.values.in_halves(value) for value in whole] if self.choices.split_loads else whole
+        whole = self.context.packer.registers(op.node, layout, block)
+        return [self.values.in_halves(value) for value in whole] if self.context.choices.split_loads else whole
 
     def _index(self, op: Op, layout: Layout, block: Block) -> Registers:
         dtype, size = DType("uint", op.bits), self.isa.vector_bytes
@@ -135,7 +130,8 @@ class Lowering:
         return result[: layout.registers]
 
     def _half(self, value: Value, which: int) -> Value:
-        if value.kind == "load" and not self.isa.multiplies_by_lane and value.attr[1] == value.size:
+        halves = self.context.choices.split_loads or not self.isa.multiplies_by_lane
+        if value.kind == "load" and halves and value.attr[1] == value.size:
             buffer, count, unit = value.attr  # An extension can then take its operand straight from memory.
             return self.values.make(
                 "load", count // 2, attr=(buffer, count // 2, unit), place=c.add(value.node, which * count // 2)
@@ -182,7 +178,9 @@ class Lowering:
         starts, carries, nexts = zip(*live.values(), strict=True)
         # With its last iteration outside, the loop can load ahead, and what follows can overlap its end.
         peeled = (
-            self.peel_reductions and along.extent > 2 and all(v.kind not in ("fold", "scalarise") for v in walk(nexts))
+            self.context.pipelines
+            and along.extent > 2
+            and all(v.kind not in ("fold", "scalarise") for v in walk(nexts))
         )
         iterations = range(along.lo, along.hi + 1 - peeled)
         fold = self.values.make("fold", 0, (*starts, *nexts), Fold(carries, iterations), along)
@@ -228,11 +226,11 @@ class Lowering:
         real = [element for element in elements if element is not None]
         if not real:
             return [None] * len(elements)
-        row = Row(self.values, self.isa, self.storage, tensor, pattern, block, range(min(real), max(real) + 1))
+        row = Row(self.context, tensor, pattern, block, range(min(real), max(real) + 1))
         steps = Counter(b - a for a, b in pairwise(elements) if a is not None and b is not None)
         stride = steps.most_common(1)[0][0] if steps and len(members) == 1 else 1
         width = row.lanes if self.isa.aligned_memory else min(row.lanes, block.lanes * len(members))
-        return row.picks(elements, stride, width, on_grid=self.choices.align)
+        return row.picks(elements, stride, width, on_grid=self.context.choices.align)
 
     def _from_registers(
         self, op: Op, members: Sequence[Node], pattern: Pattern, elements: list[int | None], block: Block

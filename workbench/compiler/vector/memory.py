@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import cache
 
-from workbench.compiler.storage import Address, Storage
+from workbench.compiler.storage import Address
 from workbench.compiler.vector.blocks import Block
+from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.layout import Layout, Pick, assemble
 from workbench.compiler.vector.patterns import Pattern
 from workbench.compiler.vector.values import Value, Values
-from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Tensor
 
@@ -18,17 +18,9 @@ _LARGEST_STRIDE = 16
 class Row:
     """The elements that one pattern can reach, as registers: windows of memory, or every nth element of them."""
 
-    def __init__(
-        self,
-        values: Values,
-        isa: InstructionSet,
-        storage: Storage,
-        tensor: Tensor,
-        pattern: Pattern,
-        block: Block,
-        wanted: range,
-    ) -> None:
-        self.values, self.isa, self.slope = values, isa, pattern.slope
+    def __init__(self, context: Context, tensor: Tensor, pattern: Pattern, block: Block, wanted: range) -> None:
+        isa, storage = context.isa, context.storage
+        self.values, self.isa, self.slope = context.values, isa, pattern.slope
         self.unit, self.bits = tensor.dtype.size, tensor.dtype.bits
         self.lanes = isa.lanes(self.bits)
         self.loop = block.loop if pattern.slope else None

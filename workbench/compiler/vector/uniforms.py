@@ -6,19 +6,17 @@ from collections.abc import Iterable, Sequence
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform
-from workbench.compiler.storage import Address, Storage
-from workbench.compiler.vector.packing import Packer
-from workbench.compiler.vector.values import Value, Values
-from workbench.instructions.sets import InstructionSet
+from workbench.compiler.storage import Address
+from workbench.compiler.vector.context import Context
+from workbench.compiler.vector.values import Value
 from workbench.language import canonical as c
 from workbench.language.graph import Node, walk
 
 
 class Uniforms:
-    def __init__(
-        self, values: Values, isa: InstructionSet, storage: Storage, packer: Packer, roots: Iterable[Node]
-    ) -> None:
-        self.values, self.isa, self.storage, self.packer = values, isa, storage, packer
+    def __init__(self, context: Context, roots: Iterable[Node]) -> None:
+        self.values, self.isa, self.storage, self.packer = context.values, context.isa, context.storage, context.packer
+        self.chunk = min(self.isa.scalar_chunk, 8) if context.choices.split_loads else self.isa.scalar_chunk
         self.read: dict[Address, set[int]] = defaultdict(set)  # The tile's bytes, by what they are near.
         for node in walk(roots):
             if node.op in ("read", "group") and is_uniform(node) and (word := self._word(node)):
@@ -103,7 +101,7 @@ class Uniforms:
 
     def _lane(self, node: Node, bits: int) -> tuple[Value, int]:
         """A vector with `node` in one of its lanes."""
-        size, chunk = self.isa.vector_bytes, self.isa.scalar_chunk
+        size, chunk = self.isa.vector_bytes, self.chunk
         if self.isa.multiplies_by_lane and node.roles and is_fixed(node):
             family, offset = self.packer.scalar(node, bits)
             return self.values.make(

@@ -1,0 +1,64 @@
+"""Some neighbouring rows: their instructions are selected once, and lowered for each tile along them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.stage import Stage
+from workbench.compiler.algebra.tiles import tile_values
+from workbench.compiler.selection.selector import Selector
+from workbench.compiler.vector import memory
+from workbench.compiler.vector.blocks import Block, Steady
+from workbench.compiler.vector.context import Context
+from workbench.compiler.vector.layout import Layout
+from workbench.compiler.vector.lowering import Lowering
+from workbench.compiler.vector.uniforms import Uniforms
+from workbench.compiler.vector.values import Value
+from workbench.language import canonical as c
+from workbench.language.graph import Node
+
+Column = int | Steady  # The tile at a fixed place along the vector axis, or the loop's.
+
+
+@dataclass(frozen=True)
+class Tile:
+    stores: tuple[Value, ...]
+
+
+class Band:
+    def __init__(self, context: Context, stage: Stage, outer: Mapping[Node, Node], rows: list[Node], step: int) -> None:
+        """`outer` gives the axes round the rows their values here. A tile is `step` elements wide."""
+        self.context, self.stage, self.step = context, stage, step
+        self.places = [[*outer.values(), row][: len(stage.outer)] for row in rows]
+        choices = context.choices
+        values = tile_values(stage.having(c.substitute_all(stage.values, outer)), rows, choices.share)
+        roots = [value for row in values for value in row]
+        selector = Selector(context.isa, choices.lanes, step, choices.multiply_cost, roots)
+        bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
+        self.ops = [list(map(selector.stored, row, bits)) for row in values]
+        self.lowering = Lowering(context, Uniforms(context, roots))
+
+    def tile(self, column: Column) -> Tile:
+        lane, lanes = self.stage.lane, self.context.choices.lanes
+        if isinstance(column, Steady):
+            blocks = [Block(lane, lanes, self.step, start, column) for start in range(0, self.step, lanes)]
+        else:
+            starts = range(column * self.step, min((column + 1) * self.step, lane.extent), lanes)
+            blocks = [Block(lane, lanes, self.step, start) for start in starts]
+        places = list(product(range(len(self.ops)), blocks))
+        if self.context.choices.inner == "across":  # Going the way that the loop goes, shared values are soon dead.
+            places.sort(key=lambda place: place[1].offset)
+        return Tile(tuple(store for row, block in places for store in self._stores(row, block)))
+
+    def _stores(self, row: int, block: Block) -> list[Value]:
+        context, stage, count = self.context, self.stage, self.stage.interleave
+        shape = [index.extent for index in (*stage.outer, stage.lane)]
+        element = indices.flatten([*self.places[row], block.start], shape)
+        stores = []
+        for k, tensor in enumerate(stage.tensors):
+            channels = [self.lowering.registers(op, block) for op in self.ops[row][k * count : (k + 1) * count]]
+            address = context.storage.home(tensor) + c.mul(element, count * tensor.dtype.size)
+            layout = Layout(context.isa, block.lanes, tensor.dtype.bits)
+            stores += memory.stores(context.values, layout, channels, address, len(block.live))
+        return stores
