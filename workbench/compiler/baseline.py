@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from workbench.compiler import llvm
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.fixed_point import expand_requantize
+from workbench.compiler.algebra.reductions import unroll_stencils
 from workbench.compiler.code import Access, Code, Loop
 from workbench.compiler.describe import describe_plain
 from workbench.compiler.emit import interface
@@ -53,13 +54,15 @@ def _emitter(storage: Storage, target: Target, path: Path) -> Scalars:
     return Scalars(Function(Module(attributes), index_bits), storage)
 
 
-def _loops(tensor: Tensor, storage: Storage, split_borders: bool) -> Nest:
+def _loops(tensor: Tensor, storage: Storage, for_vectoriser: bool) -> Nest:
     (body,) = c.rewrite([c.simplify(tensor.definition)], expand_requantize)
+    if for_vectoriser:  # It takes only the innermost loop, which a small window should not be.
+        (body,) = c.rewrite([body], unroll_stencils)
     if not tensor.axes:
         return Nest(None, (Assignment(storage.home(tensor), tensor.dtype.bits, body),))
     *outer, last = tensor.axes
     # A vectoriser gives up on a loop with clamped indices, so the borders get loops of their own.
-    inside = indices.interior([body], last) if split_borders else range(0)
+    inside = indices.interior([body], last) if for_vectoriser else range(0)
     parts = []
     for part in filter(None, (range(inside.start), inside, range(inside.stop, last.extent))):
         own = axis(last.attr[0], len(part), part.start)
