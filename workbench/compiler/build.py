@@ -14,6 +14,7 @@ from workbench.compiler.emit.lookups import ArmVectors, X86Vectors
 from workbench.compiler.emit.scalars import Nest, Scalars
 from workbench.compiler.emit.text import Function, Module
 from workbench.compiler.emit.vectors import Vectors
+from workbench.compiler.ordering.columns import prefetch_columns
 from workbench.compiler.ordering.cores import in_order_core
 from workbench.compiler.ordering.placement import Placement
 from workbench.compiler.ordering.prefetch import add_prefetches
@@ -123,6 +124,8 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
     for body, choices in stages:
         if isa.aligned_memory and choices.prefetch:
             add_prefetches(body, values, sizes | storage.sizes, choices.prefetch)
+        elif choices.prefetch:
+            prefetch_columns(body, values, choices.prefetch, choices.rows)
     return _Program(isa, storage, [body for body, _ in stages], packing, keeps_order=core is not None)
 
 

@@ -35,7 +35,7 @@ class Choices:
     align: bool = True  # Shift neighbours in registers, and do not load them again.
     carry: bool = True  # Keep values that the next iteration needs in registers.
     hoist: int = 32  # The most registers that may hold weights throughout a loop.
-    prefetch: int = 1  # How many memory latencies ahead to fetch into L2; 0 for none.
+    prefetch: int = 1  # How far ahead to fetch: in memory latencies on HVX, else in lines; 0 for none.
     pipeline: bool = True  # On an in-order core, start each iteration before the last has ended.
     split_loads: bool = False  # Load vectors in halves, which an in-order core issues beside arithmetic.
 

@@ -17,12 +17,12 @@ WHOLE_ROW = 20  # The most blocks for which a row is written out with no loop al
 
 _WRITTEN_OUT = 8  # A reduction of up to so many instructions gets no loop.
 _CACHED_BYTES = 400_000  # A workload that is no larger finds its data in L2.
-_STRIP = 32
+_STRIP = 64
 
 
-def for_workload(workload: Workload, given: Given) -> dict[str, Any]:
+def for_workload(workload: Workload, isa: InstructionSet, given: Given) -> dict[str, Any]:
     size = sum(tensor.nbytes for tensor in (*workload.operands, *workload.outputs))
-    return {"prefetch": given.get("prefetch", int(size > _CACHED_BYTES))}
+    return {"prefetch": given.get("prefetch", (size > _CACHED_BYTES) * (1 if isa.aligned_memory else 2))}
 
 
 def for_stencil(body: Node, axes: Sequence[Node], isa: InstructionSet, given: Given) -> Choices:

@@ -63,4 +63,7 @@ PUBLIC = {dtype.name: dtype for dtype in (I8, U8, I16, U16, I32, U32, F32)}
 
 def narrowest(lo: int, hi: int) -> DType:
     """The smallest type that holds every value from `lo` to `hi`, unsigned where both would do."""
-    return next((dtype for dtype in (U8, I8, U16, I16, U32, I32) if dtype.holds(lo, hi)), I64)
+    for dtype in (U8, I8, U16, I16, U32, I32):
+        if dtype.lo <= lo and hi <= dtype.hi:
+            return dtype
+    return I64

@@ -83,7 +83,20 @@ class Frame(NamedTuple):
 class Node:
     """A value. Equal expressions are the same object, so `is` compares them and dictionaries share their results."""
 
-    __slots__ = ("__weakref__", "args", "attr", "axes", "form", "hi", "is_float", "lo", "offsets", "op", "roles")
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "attr",
+        "axes",
+        "dtype",
+        "form",
+        "hi",
+        "is_float",
+        "lo",
+        "offsets",
+        "op",
+        "roles",
+    )
 
     op: str
     args: tuple["Node", ...]
@@ -91,15 +104,11 @@ class Node:
     lo: int  # The least and greatest value of an integer.
     hi: int
     is_float: bool
+    dtype: DType  # The narrowest type that holds the value.
     axes: frozenset["Node"]  # The index variables that the value depends on.
     roles: frozenset[str]  # The roles of the tensors that it depends on.
     form: int  # A hash that ignores added constants, and is the same in every process;
     offsets: tuple[float, ...]  # and the first of those constants.
-
-    @property
-    def dtype(self) -> DType:
-        """The narrowest type that holds the value."""
-        return F32 if self.is_float else narrowest(self.lo, self.hi)
 
     @property
     def extent(self) -> int:
@@ -130,6 +139,7 @@ def make(op: str, args: tuple[Node, ...] = (), attr: Any = None) -> Node:
         node.op, node.args, node.attr = op, args, attr
         node.is_float = is_float(op, args, attr)
         node.lo, node.hi = (0, 0) if node.is_float else value_range(op, args, attr)
+        node.dtype = F32 if node.is_float else narrowest(node.lo, node.hi)
         _set_dependencies(node)
         _set_order(node)
         _interned[key] = node

@@ -37,7 +37,7 @@ class Plan:
         self.stages: list[Planned] = []
         self.stencil_dims = 0
         self._serial = count()
-        self._everywhere = defaults.for_workload(workload, given)  # What every stage chooses alike.
+        self._everywhere = defaults.for_workload(workload, isa, given)  # What every stage chooses alike.
         bodies = {tensor: _prepared(tensor) for tensor in workload.tensors if tensor.body}
         self.fusible = bool(fusion.inlined_tensors(bodies, workload.outputs, fuse=True))
         in_registers = fusion.inlined_tensors(bodies, workload.outputs, given.get("fuse", True))

@@ -14,7 +14,7 @@ from workbench.compiler.emit.text import Function, LoopState, Module, Typed
 from workbench.compiler.storage import Address
 from workbench.language.graph import Node
 
-_UNMARKED_LOOP = re.compile(r"label %loop\d+, label %done\d+$", re.MULTILINE)
+_UNMARKED_LOOP = re.compile(r"label %\w+, label %done\d*$", re.MULTILINE)
 
 
 class HintedModule(Module):

@@ -157,7 +157,8 @@ class Vectors:
         return data
 
     def _prefetch(self, value: Value) -> Typed:
-        return Typed(INT32, "undef")  # Only Hexagon needs one: the other cores prefetch by themselves.
+        # To be read, into every level of the cache, as data. It never faults.
+        return self.f.call("llvm.prefetch", None, self.pointer(value), *(literal(INT32, k) for k in (0, 3, 1)))
 
     def _part(self, value: Value) -> Typed:
         whole = self.known[value.args[0]]

@@ -16,7 +16,6 @@ from workbench.compiler.vector.values import Value
 from workbench.language import canonical as c
 from workbench.language.graph import Node, const, walk
 
-_TERM_DEPTH = 2  # Instructions that one term of a sum typically takes before it is added.
 _MOST_STAGES = 4
 _WORKING_REGISTERS = 8
 _LONGEST_PIPELINED = 130  # Cycles. A longer body gains too little for the copies of it that pipelining makes.
@@ -293,12 +292,16 @@ class Placement:
 
     def _step_by_step(self, body: Body) -> tuple[list[Value], bool]:
         """Advances all accumulators together, so that what they share is loaded once and soon dead."""
-        steps = {carried.value: _TERM_DEPTH for carried in body.carried}
+        summing = {carried.value for carried in body.carried}
+        steps: Counter[Value] = Counter()  # How far along a chain of additions each value is.
         nexts, nested = [carried.following for carried in body.carried], False
         for value in walk(nexts, lambda value: value.kind != "fold" and body.axis in value.axes):
             nested |= value.kind == "fold" and body.axis in value.axes
             args = value.args[: len(value.attr.carries)] if value.kind == "fold" else value.args
-            if value.kind != "carry" and body.axis in value.axes:
-                steps[value] = max((steps.get(arg, 0) for arg in args), default=0) + (value.kind in ("apply", "fold"))
-        chains = (value for value in steps if steps[value] > _TERM_DEPTH and value.kind in ("apply", "fold"))
-        return [*sorted(chains, key=steps.__getitem__), *nexts], nested
+            chained = [
+                arg for arg in args if arg in summing or (value.kind == arg.kind == "apply" and value.attr == arg.attr)
+            ]
+            summing.update([value] if not summing.isdisjoint(args) else [])
+            if chained and body.axis in value.axes:
+                steps[value] = 1 + max(steps[arg] for arg in chained)
+        return [*sorted(steps, key=steps.__getitem__), *nexts], nested

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from workbench.compiler.algebra.indices import split_constant
 from workbench.compiler.algebra.limbs import in_limbs
+from workbench.instructions.shapes import without_clamps
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
 from workbench.language.graph import Node, const, make
@@ -11,13 +12,19 @@ from workbench.language.graph import Node, const, make
 _COMPARISONS = ("lt", "le", "eq")
 
 
-def alternatives(node: Node, bits: int) -> Iterator[Node]:
+def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
+    """`snug` says that one instruction does it, with no wider lanes. Few forms can then do better."""
+    if node.op == "where" and node.args[0].op == "lt" and not node.args[0].args[0].is_float:
+        yield from _without_division(*node.args)
+    if snug and without_clamps(node) is node:
+        return
     if narrow := in_limbs(node):
         yield narrow
     match node.op:
         case "min" | "max" if not node.is_float:
             yield from _clamps(node, bits)
-            yield make("where", (make("lt", node.args), *node.args[:: 1 if node.op == "min" else -1]))
+            if not snug:
+                yield make("where", (make("lt", node.args), *node.args[:: 1 if node.op == "min" else -1]))
         case "lt" | "le" | "eq":
             yield c.where(node, 1, 0)
         case "where":
@@ -48,9 +55,7 @@ def _saturated(value: Node, dtype: DType) -> Node:
 
 def _clamps(node: Node, bits: int) -> Iterator[Node]:
     """Clamps in narrow lanes, after saturating instructions have brought the value there."""
-    value = node
-    while value.op in ("min", "max") and value.args[1].op == "const":
-        value = value.args[0]
+    value = without_clamps(node)
     if value.dtype.bits <= bits or value is node:
         return
     if value.dtype.bits > 2 * bits and node.fits(middle := DType("int", 2 * bits)):
@@ -64,17 +69,21 @@ def _clamps(node: Node, bits: int) -> Iterator[Node]:
             yield c.clip(_saturated(value, dtype), node.lo, node.hi)
 
 
+def _without_division(test: Node, a: Node, b: Node) -> Iterator[Node]:
+    """Comparing with a quotient can multiply the other side instead."""
+    difference = c.sub(*test.args)
+    for term, scale in c.terms_of(difference)[0]:
+        if term.op == "floordiv" and abs(scale) == 1 and not _is_power(term.args[1]):
+            (top, divisor), rest = term.args, c.sub(difference, c.mul(term, scale))
+            limit = c.mul(divisor, c.mul(rest, -1) if scale > 0 else c.add(rest, 1))
+            yield c.where(c.less(top, limit), *((a, b) if scale > 0 else (b, a)))
+
+
 def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
     if test.op in _COMPARISONS and not test.args[0].is_float and test.op != "le":
         difference = c.sub(*test.args)
         if difference.dtype.bits < max(side.dtype.bits for side in test.args) or difference.dtype.bits == 64:
             yield make("where", (make(test.op, (c.hold(difference), const(0))), a, b))
-    if test.op == "lt" and not test.args[0].is_float:
-        for term, scale in c.terms_of(difference)[0]:
-            if term.op == "floordiv" and abs(scale) == 1 and not _is_power(term.args[1]):  # Multiply the other side.
-                (top, divisor), rest = term.args, c.sub(difference, c.mul(term, scale))
-                limit = c.mul(divisor, c.mul(rest, -1) if scale > 0 else c.add(rest, 1))
-                yield c.where(c.less(top, limit), *((a, b) if scale > 0 else (b, a)))
     if test.op in ("and", "or") and all(side.lo >= 0 and side.hi <= 1 for side in test.args):
         inner = c.where(test.args[1], a, b)
         yield c.where(test.args[0], inner, b) if test.op == "and" else c.where(test.args[0], a, inner)

@@ -178,8 +178,9 @@ class Selector:
             case "linear" | "mul" if not node.is_float:
                 yield self.sums.cover(node, bits)
             case _:
-                yield from self._matched(node, bits)
-                for other in alternatives(node, bits):
+                yield (matched := cheapest(*self._matched(node, bits)))
+                snug = matched.cost < inf and all(arg.dtype.bits <= bits for arg in node.args)
+                for other in alternatives(node, bits, snug):
                     yield self._same(node, self._vectorised(other, bits)) if other is not node else IMPOSSIBLE
 
     def _same(self, node: Node, op: Op) -> Op:

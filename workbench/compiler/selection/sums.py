@@ -38,7 +38,7 @@ class _Move:
 class Sums:
     def __init__(self, selector: Selector) -> None:
         self.select, self.isa = selector, selector.isa
-        self._singles: dict[tuple[Term, int], list[_Move]] = {}
+        self._singles: dict[tuple[Term, int, bool], list[_Move]] = {}
         self._doubles: dict[tuple[Term, Term, int], list[_Move]] = {}
         self._started: dict[tuple[Term, int], list[tuple[Step, dict[Place, Node], Slot]]] = {}
         self._alone: dict[tuple[Term, int], float] = {}
@@ -59,6 +59,7 @@ class Sums:
         )
 
     def _chain(self, terms: list[Term], node: Node, bits: int, total: Op | None) -> Op:
+        whole = None if total else node  # A lone product must not be covered by itself.
         plain = [term for term in terms if not self._continues(term, bits)]
         if (
             total is None
@@ -72,7 +73,7 @@ class Sums:
             if self._continues(term, bits):
                 total = self._continue(term[0], bits, total)
         while plain and (total is None or total.cost < inf):
-            move = self._best_move(plain, bits, total is not None, node)
+            move = self._best_move(plain, bits, total is not None, whole)
             if move is None:
                 return IMPOSSIBLE
             total = self._make(move, node, bits, total)
@@ -91,7 +92,7 @@ class Sums:
     def _continue(self, node: Node, bits: int, total: Op | None) -> Op:
         return self.select.dot(node, total) if node.op == "dot" else self.select.fold(node, bits, total)
 
-    def _best_move(self, terms: list[Term], bits: int, accumulating: bool, whole: Node) -> _Move | None:
+    def _best_move(self, terms: list[Term], bits: int, accumulating: bool, whole: Node | None) -> _Move | None:
         """The move that saves most over adding its terms one by one. It always covers the first term."""
         registers = self.select.registers(bits)
 
@@ -118,9 +119,9 @@ class Sums:
         cost, best = min(options, key=lambda option: option[0], default=(inf, None))
         return best if cost < inf else None
 
-    def _single(self, term: Term, bits: int, whole: Node) -> list[_Move]:
+    def _single(self, term: Term, bits: int, whole: Node | None) -> list[_Move]:
         node, scale = term
-        if (term, bits) not in self._singles:
+        if (term, bits, node is whole) not in self._singles:
             steps = self.isa.steps(bits) + (
                 self.isa.steps(bits, scale.bit_length() - 1) if scale.bit_count() == 1 else []
             )
@@ -135,8 +136,8 @@ class Sums:
                 moves.append(_Move(self.select.price(op), (0,), None, (op,)))
             moves.sort(key=lambda move: move.cost, reverse=True)
             best = {move.step is not None and move.step.accumulator is not None: move for move in moves}
-            self._singles[term, bits] = list(best.values())
-        return self._singles[term, bits]
+            self._singles[term, bits, node is whole] = list(best.values())
+        return self._singles[term, bits, node is whole]
 
     def _double(self, first: Term, second: Term, bits: int) -> list[_Move]:
         """The cheapest way to add both terms at once with an accumulator, and without one."""

@@ -1,0 +1,124 @@
+"""What a build refuses, what it reports, and what it may use."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from levels import DOTPROD, HVX, I8MM, NEON, built, checked, elementwise, on_architectures
+
+import workbench as wb
+from workbench import kernels
+from workbench.compiler.space import space
+from workbench.cost.disassembly import disassemble
+from workbench.targets.cores import CORES, HEXAGON, find_target
+
+PRODUCT = kernels.matmul(2, 32, 16, "int8", "int8")
+NEWER_ARM = {wb.Path.NEON_DOTPROD: {"sdot", "udot"}, wb.Path.NEON_I8MM: {"smmla", "ummla", "usmmla", "usdot", "sudot"}}
+
+
+@pytest.mark.parametrize("core", [core for core in CORES if core.arch != HEXAGON], ids=lambda core: core.name)
+def test_an_arm_path_uses_its_own_instructions_and_none_newer(core):
+    for path in core.paths[1:]:
+        steps = disassemble(built(PRODUCT, f"{core.name}:{path.name}").object, core)
+        used = {step.instructions[0].split()[0] for step in steps}
+        assert not any(used & mnemonics for since, mnemonics in NEWER_ARM.items() if since > path)
+        assert path not in NEWER_ARM or used & NEWER_ARM[path]
+
+
+@pytest.mark.parametrize("core", [core for core in CORES if core.arch == HEXAGON], ids=lambda core: core.name)
+def test_a_hexagon_core_uses_only_the_intrinsics_of_its_version(core):
+    # The best instructions for these came with v62 and v65.
+    workload = elementwise(
+        lambda a, b: wb.cast(wb.maximum(wb.saturate(a + b, "int8"), a + b + 1 >> 1), "int8"), "int8", "int8"
+    )
+    used = set(re.findall(r"@(llvm\.hexagon\.V6\.[\w.]+?)(?:\.128B)?\(", checked(workload, f"{core.name}:HVX").llvm_ir))
+    table = wb.catalogue.intrinsics()
+    newest = table[table["llvm_name"].isin(used)]["since"].max()
+    assert newest == min(core.version, 65)
+
+
+def test_a_path_that_the_core_lacks_is_refused():
+    with pytest.raises(wb.TargetError, match=r"cortex-a53 cannot run the NEON_DOTPROD path\. It has .*NEON"):
+        built(PRODUCT, "cortex-a53:NEON_DOTPROD")
+
+
+def test_an_unknown_core_is_refused_with_the_known_ones():
+    with pytest.raises(wb.TargetError, match=r"cortex-m4.*hexagon-v66.*cortex-a76"):
+        find_target("cortex-m4")
+
+
+@pytest.mark.parametrize("path", ["HVX", "STANDARD", "REFERENCE"])
+def test_float32_on_hexagon_is_refused_with_a_way_out(path):
+    with pytest.raises(wb.TargetError, match=r"float32.*fixed point"):
+        built(kernels.matmul_f32(2, 2, 2), f"hexagon-v73:{path}")
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({"tile": 4}, "no schedule choice 'tile'.*blocks"),
+        ({"rows": "4"}, "rows must be int"),
+        ({"rows": True}, "rows must be int"),
+        ({"fuse": 1}, "fuse must be bool"),
+        ({"rows": -1}, "rows must be from"),
+        ({"unroll": 1 << 20}, "unroll must be from"),
+        ({"inner": "up"}, "across or down"),
+        ({"lanes": 5}, "lanes must be 4, 8 or 16"),
+        ({"vectorise": "fuse 9"}, "vectorise must be one of 'last'"),
+    ],
+    ids=str,
+)
+def test_a_bad_schedule_is_refused_with_its_cause(choices, message):
+    with pytest.raises(wb.ScheduleError, match=message):
+        built(PRODUCT, NEON, **choices)
+
+
+@pytest.mark.parametrize("level", [HVX, NEON, DOTPROD])
+@pytest.mark.parametrize("choices", [{"dot": 3}, {"dot": 8}, {"strip": 1}, {"rows": 9}, {"hoist": 0}], ids=str)
+def test_a_choice_outside_the_space_is_exact_or_refused(choices, level):
+    try:
+        checked(PRODUCT, level, **choices)
+    except wb.ScheduleError as error:
+        assert next(iter(choices)) in str(error)
+
+
+@on_architectures
+def test_an_operation_with_no_instruction_is_exact_and_reported(level):
+    quotients = elementwise(lambda a, b: wb.cast(a // (b + 1), "uint32"), "uint32", "uint16", n=40)
+    (reason,) = checked(quotients, level).fallbacks
+    assert "divis" in reason
+
+
+@pytest.mark.parametrize("level", [HVX, I8MM])
+def test_the_default_of_a_space_is_what_an_empty_schedule_builds(level):
+    for workload in (PRODUCT, kernels.sobel3x3(4, 256)):
+        code = built(workload, level)
+        assert built(workload, level, **space(workload, code.target, code.path).default).object == code.object
+
+
+BUILD_SOME = """
+import hashlib, sys
+import workbench as wb
+from workbench import kernels
+from workbench.compiler.build import build
+from workbench.targets.cores import find_target
+
+jobs = [
+    (kernel, sizes, target, path)
+    for kernel, sizes in ((kernels.sobel3x3, (4, 300)), (kernels.dense, (3, 20, 40)))
+    for target in map(find_target, ("hexagon-v66", "cortex-a55"))
+    for path in (wb.Path.STANDARD, target.paths[-1])
+]
+for kernel, sizes, target, path in jobs[:: int(sys.argv[1])]:
+    print(kernel.name, target.name, path.name, hashlib.sha1(build(kernel(*sizes), target, path).object).hexdigest())
+"""
+
+
+def test_an_object_depends_neither_on_the_process_nor_on_what_it_built_before():
+    def digests(hash_seed, order):
+        environment = os.environ | {"PYTHONHASHSEED": hash_seed}
+        return sorted(subprocess.check_output([sys.executable, "-c", BUILD_SOME, order], env=environment).splitlines())
+
+    assert digests("1", "1") == digests("2", "-1") != []

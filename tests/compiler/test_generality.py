@@ -1,0 +1,71 @@
+"""Vector code comes from general rules: for the library's kernels, and equally for ones that differ from them."""
+
+import re
+from pathlib import Path
+
+import pytest
+from levels import HVX, checked, on_architectures
+
+import workbench as wb
+from workbench import kernels
+
+IMAGE = {"h": 3, "w": 131}
+SMALL = {
+    "average_pool": {"h": 5, "w": 3, "channels": 19},
+    "bitserial_matmul": {"m": 3, "n": 5, "words": 3},
+    "conv2d": {"h": 3, "w": 3, "channels": 3, "filters": 5, "stride": 2},
+    "dense": {"m": 3, "n": 13, "k": 9},
+    "depthwise": {"h": 3, "w": 3, "channels": 7, "size": (2, 3), "stride": 2},
+    "depthwise3x3": {"size": 3, "channels": 13},
+    "hamming": {"m": 3, "n": 13, "words": 5},
+    "matmul": {"m": 3, "n": 13, "k": 9},
+    "matmul_f32": {"m": 3, "n": 13, "k": 9},
+    "max_pool": {"h": 5, "w": 3, "channels": 19},
+    **{name: {"n": 131} for name in ("lookup", "quantized_add", "quantized_multiply")},
+}
+
+
+@on_architectures
+@pytest.mark.parametrize("name", kernels.__all__)
+def test_each_library_kernel_is_exact_and_vectorised_at_an_odd_size(name, level):
+    workload = getattr(kernels, name)(**SMALL.get(name, IMAGE))
+    if workload.uses_float and level == HVX:
+        pytest.skip("HVX has no float32")
+    code = checked(workload, level)
+    assert not code.fallbacks
+    assert code.instructions or "lookup" in code.loop_nest
+
+
+@wb.kernel
+def filtered(taps=(1, 2, 1), shift=4, dtype="uint8"):
+    img = wb.input("img", (2, 128), dtype, border="reflect")
+
+    def pixel(y, x):
+        total = sum(a * b * img[y + dy, x + dx] for dy, a in enumerate(taps, -1) for dx, b in enumerate(taps, -1))
+        return wb.saturate(total >> shift, dtype)
+
+    return wb.compute((2, 128), pixel)
+
+
+@on_architectures
+@pytest.mark.parametrize(
+    "change",
+    [{"taps": (1, 7, -2)}, {"taps": (300, 1, 0)}, {"shift": 0}, {"dtype": "int8"}, {"dtype": "uint16"}],
+    ids=str,
+)
+def test_changing_a_tap_a_shift_or_a_type_still_gives_vector_code(change, level):
+    code = checked(filtered(**change), level)
+    assert code.instructions
+    assert not code.fallbacks
+
+
+def test_the_code_generator_names_no_kernel():
+    """Elsewhere a name can be an example in a message, or the kernel that a model's layer is built from."""
+    ordinary_words = {"dense", "lookup"}
+    names = re.compile("|".join({*kernels.__all__, "gaussian", "sobel"} - ordinary_words), re.IGNORECASE)
+    package = Path(wb.__file__).parent
+    stages = ("language", "targets", "instructions", "compiler", "execution", "cost", "trial", "search", "export")
+    sources = {file: file.read_text() for stage in stages for file in (package / stage).rglob("*.py")}
+    assert len(sources) > len(stages)
+    assert [(file.name, name) for file, text in sources.items() for name in names.findall(text)] == []
+    assert [file.name for file, text in sources.items() if re.search(r"import.*\bkernels\b|\.kernels\b", text)] == []
