@@ -4,6 +4,7 @@ The tests draw a few. For a long run: python tests/compiler/random_kernels.py FI
 """
 
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from random import Random
@@ -21,6 +22,7 @@ TARGETS = [
 INTEGERS = ["uint8", "uint8", "uint8", "int8", "int8", "uint16", "int16", "int16", "uint32", "int32"]
 WIDTHS = [1, 2, 3, 7, 8, 13, 15, 16, 17, 31, 32, 33, 63, 64, 65, 97, 127, 128, 129, 255, 256, 257, 384, 513, 640]
 CONSTANTS = [1, 2, 3, 4, 5, 7, 8, 9, 16, 100, 127, 128, 255, 256, 1000, 32767, 65535, 1 << 20]
+SLOW_SECONDS = 10
 SCHEDULES = 3  # For each kernel, which then needs its oracle only once.
 
 
@@ -251,7 +253,10 @@ def main(first, count):
     pool = ProcessPoolExecutor(1)  # So that an abort in LLVM is one failure.
     for seed in range(first, first + count):
         try:
+            started = time.monotonic()
             agreed += pool.submit(check, seed).result()
+            if (seconds := time.monotonic() - started) > SLOW_SECONDS:
+                print(f"seed {seed}: took {seconds:.0f} s", flush=True)
         except Exception as error:
             failed += 1
             print(f"seed {seed}: {error!r:.300} {getattr(error, '__notes__', '')}", flush=True)

@@ -35,7 +35,7 @@ def test_a_hexagon_core_uses_only_the_intrinsics_of_its_version(core):
     )
     used = set(re.findall(r"@(llvm\.hexagon\.V6\.[\w.]+?)(?:\.128B)?\(", checked(workload, f"{core.name}:HVX").llvm_ir))
     table = wb.catalogue.intrinsics()
-    newest = table[table["llvm_name"].isin(used)]["since"].max()
+    newest = table[table["llvm_name"].isin(used)]["first_version"].max()
     assert newest == min(core.version, 65)
 
 

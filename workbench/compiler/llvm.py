@@ -16,8 +16,6 @@ _OPTIONS = (
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.
 )
 _KEEP_ORDER = '"workbench-keep-order"'
-_REORDERING = ("-enable-misched", "-enable-post-misched", "-enable-pipeliner")
-_NO_REORDERING = (("-disable-post-ra",), ("-disable-post-ra", "-disable-lsr"))
 _PATH_FEATURES = {
     Path.NEON_DOTPROD: "+dotprod",
     Path.NEON_I8MM: "+dotprod,+i8mm",
@@ -65,10 +63,10 @@ def _machine(target: Target, path: Path) -> binding.TargetMachine:
 
 def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
     keeps_order = _KEEP_ORDER in ir
-    for option in _REORDERING:  # LLVM has these for the whole process only.
-        binding.set_option("workbench", f"{option}={str(not keeps_order).lower()}")
-    for option in _NO_REORDERING[target.arch == HEXAGON]:
-        binding.set_option("workbench", f"{option}={str(keeps_order).lower()}")
+    switches = dict.fromkeys(("enable-misched", "enable-post-misched", "enable-pipeliner"), not keeps_order)
+    switches |= {"disable-post-ra": keeps_order, "disable-lsr": keeps_order and target.arch == HEXAGON}
+    for name, value in switches.items():  # LLVM has these for the whole process only, so each module sets them all.
+        binding.set_option("workbench", f"-{name}={str(value).lower()}")
     module = binding.parse_assembly(
         f'target triple = "{target.arch.triple}"\ntarget datalayout = "{_machine(target, path).target_data}"\n{ir}'
     )

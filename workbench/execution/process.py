@@ -1,6 +1,6 @@
 """Starts other programs so that nothing outlives the caller: no process, no temporary file, no core dump."""
 
-import os
+import ctypes
 import subprocess
 import sys
 import tempfile
@@ -16,6 +16,8 @@ from workbench.execution.failures import Timeout
 from workbench.execution.tools import find_tool
 
 TIMEOUT = 120.0  # Seconds that a program gets unless its caller says otherwise.
+
+_MFD_CLOEXEC = 1
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,10 @@ def _wait(child: subprocess.Popen[bytes], timeout: float) -> None:
 
 
 def _nameless_file(parts: Iterable[bytes | memoryview]) -> IO[bytes]:
-    file = open(os.memfd_create("workbench"), "w+b") if sys.platform == "linux" else tempfile.TemporaryFile()  # noqa: SIM115
+    if sys.platform == "linux":  # Through libc, as conda's Python is built without os.memfd_create.
+        file: IO[bytes] = open(ctypes.CDLL(None).memfd_create(b"workbench", _MFD_CLOEXEC), "w+b")  # noqa: SIM115
+    else:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
     file.writelines(parts)
     file.seek(0)
     return file

@@ -53,7 +53,7 @@ def verify(
 
 def _placement(number: int, code: Code, misalign: int) -> Placement:
     """Data sets take turns at the two ends of their pages. The third starts one element in, where that is allowed."""
-    skew = misalign or int(number == 2 and code.target.arch != HEXAGON)
+    skew = misalign or int(number == 2 and not code.target.hvx_bytes)
     return Placement(at_end=number % 2 == 1, skew=skew, poison=_POISONS[number % len(_POISONS)])
 
 
@@ -67,7 +67,7 @@ def _check(code: Code, runner: Runner, plans: Sequence[tuple[Sample, Placement]]
         try:
             compare_outputs(invocation.outputs(reply), sample, placement.poison)
         except Refusal:
-            if not (placement.skew and code.target.arch == HEXAGON):
+            if not (placement.skew and code.target.hvx_bytes):
                 raise
 
 

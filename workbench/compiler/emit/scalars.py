@@ -136,7 +136,7 @@ class Scalars(Arithmetic):
         body, outer, *inner = node.args
         own = axis(self.f.fresh("r"), outer.extent, outer.lo)  # An enclosing loop may run over the same axis.
         term = c.substitute(c.reduction(node.attr, body, inner), {outer: own})
-        width = 32 if node.is_float else max(bits, 32) if node.attr == "add" else self._width(node)[0]
+        width = 32 if node.is_float else min(max(bits, 32) if node.attr == "add" else 64, self._width(node)[0])
         kind = Type(width, 0, node.is_float)
         with self.f.loop(own, [literal(kind, identity(node.attr, node).attr)]) as state:
             if node.attr == "add":

@@ -294,6 +294,7 @@ class Placement:
         """Advances all accumulators together, so that what they share is loaded once and soon dead."""
         summing = {carried.value for carried in body.carried}
         steps: Counter[Value] = Counter()  # How far along a chain of additions each value is.
+        links: list[Value] = []
         nexts, nested = [carried.following for carried in body.carried], False
         for value in walk(nexts, lambda value: value.kind != "fold" and body.axis in value.axes):
             nested |= value.kind == "fold" and body.axis in value.axes
@@ -302,6 +303,6 @@ class Placement:
                 arg for arg in args if arg in summing or (value.kind == arg.kind == "apply" and value.attr == arg.attr)
             ]
             summing.update([value] if not summing.isdisjoint(args) else [])
-            if chained and body.axis in value.axes:
-                steps[value] = 1 + max(steps[arg] for arg in chained)
-        return [*sorted(steps, key=steps.__getitem__), *nexts], nested
+            steps[value] = max((steps[arg] for arg in args), default=0) + bool(chained)
+            links += [value] if chained and body.axis in value.axes else []
+        return [*sorted(links, key=steps.__getitem__), *nexts], nested

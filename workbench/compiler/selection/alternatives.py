@@ -32,8 +32,8 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
         case "floordiv":
             yield from _quotients(*node.args)
         case "mod":
-            a, divisor = node.args
-            whole = c.sub(a, c.mul(c.floordiv(c.hold(a), divisor), divisor))
+            a, divisor = c.hold(node.args[0]), node.args[1]
+            whole = c.sub(a, c.mul(c.floordiv(a, divisor), divisor))
             yield make("and", (a, const(divisor.lo - 1))) if _is_power(divisor) else whole
         case "shr":
             yield from _right_shifts(*node.args)

@@ -1,6 +1,8 @@
 """For each node and lane width, the cheapest way to compute it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import count
 from math import inf, prod
 
 from workbench.compiler.algebra import indices
@@ -32,6 +34,7 @@ class Selector:
         self.multiply_weight = 0.4 * multiply_cost - 0.2
         self.uses = c.use_counts(roots)
         self.sums = Sums(self)
+        self._folds = count()  # One reduction may be computed at two widths, each with its own accumulators.
         self._known: dict[tuple[object, ...], Op] = {}
 
     # Costs are in instructions for one block.
@@ -181,7 +184,15 @@ class Selector:
                 yield (matched := cheapest(*self._matched(node, bits)))
                 snug = matched.cost < inf and all(arg.dtype.bits <= bits for arg in node.args)
                 for other in alternatives(node, bits, snug):
+                    self._count_uses(other)
                     yield self._same(node, self._vectorised(other, bits)) if other is not node else IMPOSSIBLE
+
+    def _count_uses(self, alternative: Node) -> None:
+        """Notes the values that a new form uses twice, so that they too are computed once."""
+        fresh = (node for node in walk([alternative], lambda node: node not in self.uses) if node not in self.uses)
+        for node, uses in Counter(arg for node in fresh for arg in node.args).items():
+            if uses > max(1, self.uses[node]):
+                self.uses[node] = uses
 
     def _same(self, node: Node, op: Op) -> Op:
         return Op("same", node, op.bits, self.price(op), (op,))
@@ -239,7 +250,7 @@ class Selector:
         exact = next((t for t in (DType("uint", bits), DType("int", bits)) if node.fits(t)), node.dtype)
         lane = lane_axis(node)
         assert lane
-        so_far = make("opaque", (lane, along), (node, exact.resized(bits), node.lo, node.hi))
+        so_far = make("opaque", (lane, along), ((node, next(self._folds)), exact.resized(bits), node.lo, node.hi))
         carry = Op("carry", so_far, bits)
         if node.attr == "add" and not node.is_float:
             following = self.sums.cover(c.linear([(body, 1)]), bits, carry)
