@@ -1,11 +1,14 @@
 """What export writes, used as a C programmer would use it."""
 
 import ctypes
+import io
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import workbench as wb
 from workbench import kernels
@@ -15,7 +18,7 @@ from workbench.execution.tools import find_tool
 from workbench.export import library
 from workbench.export.folder import write_files
 from workbench.export.library import Wanted, export
-from workbench.export.names import ExportError, c_name
+from workbench.export.names import ExportError, c_name, warn_of_shadowing
 from workbench.targets.cores import find_target
 
 
@@ -73,11 +76,12 @@ int main(void) {{
 def test_android_code_leaves_x18_alone_and_names_its_c_library(toolbox, untuned, tmp_path):
     def listing(system):
         export(untuned(kernels.gaussian5x5(h=8, w=40), "cortex-a53"), tmp_path, "blur", system, shared=True)
-        return toolbox.succeed(find_tool("llvm-objdump"), "-dp", tmp_path / "libblur.so")
+        return toolbox.succeed(find_tool("llvm-objdump"), "-d", tmp_path / "libblur.so")
 
-    assert "\tx18," in listing("linux").replace("w18", "x18")
-    android = listing("android")
-    assert " x18" not in android.replace("w18", "x18").replace("\t", " ") and "TEXTREL" not in android
+    assert re.search(r"\b[wx]18\b", listing("linux"))
+    assert not re.search(r"\b[wx]18\b", listing("android"))
+    needed = ELFFile(io.BytesIO((tmp_path / "libblur.so").read_bytes())).get_section_by_name(".dynamic")
+    assert [tag.needed for tag in needed.iter_tags("DT_NEEDED")] == ["libc.so"]
 
 
 def test_the_host_library_loads_into_this_process(untuned, tmp_path):
@@ -129,6 +133,11 @@ def test_an_option_picks_and_names_a_workload_from_a_log(tmp_path):
 )
 def test_a_kernels_name_becomes_a_c_name(own, name):
     assert c_name(own) == name
+
+
+def test_a_name_from_the_c_library_gets_a_warning():
+    with pytest.warns(match="C library has a function called abs"):
+        warn_of_shadowing("abs")
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_layers_that_differ_only_in_weights_share_a_workload(litert, tmp_path):
         (lambda net, x: edit(net, 0, scales=()), "lacks a valid scale"),
         (lambda net, x: edit(net, 1, zeros=(1,) * 4), "not symmetric"),
         (lambda net, x: edit(net, 1, data=None), "not a dense constant"),
-        (lambda net, x: edit(net, -1, scales=(1e-10,)), "int32"),
+        (lambda net, x: edit(net, -1, scales=(1e-10,)), "accumulator"),
         (lambda net, x: edit(net, -1, shape=(1, 2, 2, 4)), "shape does not follow"),
     ],
 )

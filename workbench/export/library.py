@@ -14,7 +14,7 @@ from workbench.export import bundle, checking, linking, sources
 from workbench.export.dispatch import dispatcher
 from workbench.export.folder import write_files
 from workbench.export.lineup import Entry, Function, check_targets, line_up
-from workbench.export.names import ExportError, c_name
+from workbench.export.names import ExportError, c_name, warn_of_shadowing
 from workbench.export.report import Export, Exported
 from workbench.export.systems import check_system, compile_for
 from workbench.language.workload import Workload
@@ -58,6 +58,7 @@ def export(
                 f"{libraries[function][0].variants[0].workload} and {workload} would both be called {function}. "
                 "Export them one at a time: pick each with workload, and give it a name."
             )
+        warn_of_shadowing(function)
         libraries[function] = [Wanted(function, own)]
     return write_libraries(libraries, out, system, shared, runner)
 

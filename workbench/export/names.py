@@ -1,7 +1,9 @@
 """Users' names and text, made safe for C."""
 
+import ctypes
 import re
 import unicodedata
+import warnings
 
 from workbench.errors import WorkbenchError
 
@@ -46,6 +48,13 @@ def c_name(own: str, chosen: str | None = None) -> str:
             f"starting with a letter, and no word that C or C++ reserves: {c_name(chosen)!r} would do."
         )
     return chosen
+
+
+def warn_of_shadowing(name: str) -> None:
+    """The C library that Python runs on stands in for the target's."""
+    if hasattr(ctypes.pythonapi, name):
+        advice = "Programs that link this library would call the kernel in its place, so give it another name."
+        warnings.warn(f"The C library has a function called {name} too. {advice}", stacklevel=2)
 
 
 def comment(*lines: str) -> str:

@@ -1,5 +1,7 @@
 """Where a model's cycles go, as a picture."""
 
+from io import BytesIO
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
@@ -8,11 +10,18 @@ from workbench.models.graph import OPTIONS, ModelError
 from workbench.study.ranking import figure
 
 
+class _Chart(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has started."""
+        self.savefig(image := BytesIO(), format="png")
+        return image.getvalue()
+
+
 def chart(table: pd.DataFrame, title: str) -> Figure:
     panels = table[table["path"].notna()].groupby("target", sort=False)
     if not len(panels):
         raise ModelError("No layer has a valid trial yet, so there is nothing to plot.")
-    picture = Figure((9, 0.6 + 2.4 * len(panels)), layout="constrained")
+    picture = _Chart((9, 0.6 + 2.4 * len(panels)), layout="constrained")
     bars = {}
     for axes, (target, rows) in zip(picture.subplots(len(panels), squeeze=False).flat, panels, strict=True):
         unit = figure(rows)
