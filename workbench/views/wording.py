@@ -42,7 +42,7 @@ def value_text(value: object) -> str:
 
 def none_valid(failed: pd.DataFrame) -> str:
     statuses = ", ".join(f"{number:,} × {status}" for status, number in failed["status"].value_counts().items())
-    return f"No valid trial: {statuses}." if statuses else "No schedule has been tried."
+    return f"No valid trial: {statuses}." if statuses else "No schedule has a cost to show."
 
 
 def shortened(text: str, width: int) -> str:

@@ -26,4 +26,4 @@ def ancestry(search: Search) -> pd.DataFrame:
 
 def changes(before: dict[str, object], after: dict[str, object]) -> str:
     differing = [name for name in before | after if before.get(name) != after.get(name)]
-    return ", ".join(f"{name} {before.get(name, '–')} → {after.get(name, '–')}" for name in differing) or "no change"
+    return ", ".join(f"{name} {before.get(name, '–')}→{after.get(name, '–')}" for name in differing) or "no change"

@@ -78,9 +78,6 @@ def _term(node: Node, terms: dict[Node, _Term], names: dict[Tensor, str]) -> _Te
         case "min" if clip := _clip(node):
             return _Term(f"clip({', '.join(terms[part].text for part in clip)})")
         case "cast" | "round":
-            clip = _clip(node.args[0])
-            if clip and [bound.attr for bound in clip[1:]] == [node.attr.lo, node.attr.hi]:
-                return _Term(f"saturate({terms[clip[0]].text}, {node.attr})")
             args.append(str(node.attr))
         case "requantize":
             args.append(repr(node.attr))

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import pandas as pd
 
 from workbench.language.workload import Workload
-from workbench.log.frame import choice_column
-from workbench.log.row import BASELINE, EXTERNAL
+from workbench.log.frame import HIDDEN, choice_column
+from workbench.log.row import BASELINE, EXTERNAL, Row
 from workbench.study import ranking
 from workbench.study.selection import Which, of_target, of_workload, read_workload
 from workbench.study.study import Study
@@ -18,6 +18,7 @@ from workbench.trial.toolchain import toolchain
 
 KEY = ["workload", "target", "source", "toolchain"]
 _RANKED_BY = ["status", "origin", "path", "trial", "seconds", "cycles", "issue_cycles", "packets"]
+_NEEDED = set(Row._fields) - set(HIDDEN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,8 @@ class Search:
     @cached_property
     def ranked(self) -> pd.DataFrame:
         """The trials that may win, the winner first."""
-        return self.trials.loc[ranking.ranked(self.trials[_RANKED_BY]).index]  # Sorting few columns is quicker.
+        order = ranking.ranked(self.trials[_RANKED_BY])  # Sorting few columns is quicker.
+        return self.trials.loc[order.index[order[self.cost] > 0]]  # Other tools log zero for a missing figure.
 
     @cached_property
     def explored(self) -> pd.DataFrame:
@@ -105,6 +107,9 @@ def select(
     if isinstance(study, Search):
         return [study]
     trials, definitions = (study.df, study.log.definitions()) if isinstance(study, Study) else (study, {})
+    if not isinstance(trials, pd.DataFrame) or not _NEEDED.issubset(trials.columns):
+        raise WorkbenchError("A plot takes a study, or rows of study.df with all their columns.")
+    trials = trials.reset_index(drop=True)  # Frames that were joined may repeat their labels.
     if trials.empty:
         return []
     if target is not None:

@@ -13,12 +13,12 @@ from workbench.study.tuning import load
 from workbench.trial.variant import Variant
 from workbench.views.analysis.searches import KEY, Search, every_search
 from workbench.views.dashboard.chart import Chart
-from workbench.views.dashboard.controls import Panel, Picker, button, field, line
+from workbench.views.dashboard.controls import Panel, Picker, button, field, in_background, line
 from workbench.views.dashboard.files import Files
 from workbench.views.dashboard.form import Form
 from workbench.views.dashboard.inspector import Inspector
 from workbench.views.dashboard.leaderboard import Leaderboard
-from workbench.views.dashboard.tuner import Tuner
+from workbench.views.dashboard.tuner import Tuner, watch
 from workbench.views.displays.markup import NO_MATHEMATICS, stylesheet
 from workbench.views.wording import shortened
 
@@ -35,8 +35,8 @@ class Dashboard(widgets.VBox):
         self.form = Form(log)
         self.tuner = Tuner(self.form, self._watch, self.refresh)
         self.files = Files(self.add, self._shown)
-        self.study_picker = Picker(field(widgets.Dropdown, "Study", "270px"), self.refresh)
-        self.search_picker = Picker(field(widgets.Dropdown, "Search", "620px"), self.refresh)
+        self.study_picker = Picker(field(widgets.Dropdown, "Study", "270px"), self._turn)
+        self.search_picker = Picker(field(widgets.Dropdown, "Search", "620px"), self._turn)
         self.chart = Chart(self.studies, self._draw_chart)
         self.leaderboard = Leaderboard(self._draw_leaderboard, self._inspect)
         self.inspector = Inspector(self.form, self._follow)
@@ -65,7 +65,9 @@ class Dashboard(widgets.VBox):
         with self._drawing:
             self.studies[name] = study
             self.study_picker.offer(((each, each) for each in self.studies), name)
-            self.refresh()
+            self._turn()
+        if study.running and study is not self.tuner.study:
+            in_background(lambda: self._keep_up(study))
 
     def refresh(self, search: tuple[str, ...] | None = None) -> None:
         """Reads the study's new rows, and redraws."""
@@ -102,6 +104,20 @@ class Dashboard(widgets.VBox):
             results,
             self.inspector.widget,
         ]
+
+    def _keep_up(self, study: Study) -> None:
+        """With a study that a cell tunes in the background."""
+        for has_grown in watch(study):
+            if has_grown and self.comm and study is self.study:
+                self.refresh()
+        self.refresh()
+        with self.message.reporting():
+            study.wait()
+
+    def _turn(self) -> None:
+        """To another study or search."""
+        self.inspector.clear()
+        self.refresh()
 
     def _watch(self, study: Study, name: str, targets: Collection[str]) -> None:
         with self._drawing:

@@ -42,7 +42,7 @@ class Chart:
         with self.message.reporting():
             if study and search:
                 picture = self.image.value = png(self._plots[self.kind.value](study, search))
-            self.message.show()
+            self.message.say("" if picture else "Nothing to plot yet. Press Start, or open a log.")
         self.image.layout.display = None if picture else "none"
 
     def _heat_map(self, study: Study, search: Search) -> Drawn:

@@ -67,10 +67,10 @@ class Panel(widgets.HTML):
     """Shows markup, or a sentence. A widget's callback has no cell to print to, so its errors come here."""
 
     def show(self, *parts: Html) -> None:
-        self.value = view(*parts) if any(parts) else ""
+        self.value = view(*parts) if parts else ""
 
     def say(self, text: str) -> None:
-        self.show(note(text))
+        self.show(*[note(text)] * bool(text))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:

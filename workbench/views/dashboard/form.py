@@ -24,6 +24,7 @@ class Form:
         self.sizes: dict[str, widgets.Text] = {}
         names = [*(core.name for core in CORES), "host"]
         self.targets = widgets.TagsInput(value=["hexagon-v66"], allowed_tags=names, allow_duplicates=False)
+        self.targets.placeholder = "add a target"
         self.runner = field(widgets.Combobox, "Runner", "230px", options=_RUNNERS, placeholder="QEMU and a model")
         self.trials = field(widgets.IntText, "Trials", "120px", value=DEFAULT_TRIALS)
         self.strategy = field(widgets.Dropdown, "Strategy", "160px", options=list(STRATEGIES))

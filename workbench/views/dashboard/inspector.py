@@ -33,24 +33,29 @@ class Inspector:
         self.pin.observe(self._pin, "value")
 
     def inspect(self, study: Study, trial: pd.Series) -> None:
-        """Rebuilds the trial on a thread. Of several quick picks, the last is shown."""
-        self._wanted = wanted = object()
-        self.measure_button.disabled = True
+        self._replace(lambda: self._describe(study, trial))
 
-        def rebuild() -> None:
-            with self._building, self.details.reporting():
-                if self._wanted is wanted:
-                    self.details.say(f"Rebuilding trial {trial['trial']}…")
-                    self.details.show(*self._describe(study, trial))
-
-        in_background(rebuild)
+    def clear(self) -> None:
+        self._replace(list)
 
     def measure(self) -> None:
         if self._subject:
             self.status.perform("Compiling, verifying and measuring…", self._measure, self.measure_button)
 
+    def _replace(self, describe: Callable[[], list[Html]]) -> None:
+        """On a thread, since rebuilding a trial takes a while. Of several quick requests, the last is shown."""
+        self._wanted = wanted = object()
+
+        def replace() -> None:
+            with self._building, self.details.reporting():
+                if self._wanted is wanted:
+                    self._adopt(None)
+                    self.details.show(*describe())
+
+        in_background(replace)
+
     def _describe(self, study: Study, trial: pd.Series) -> list[Html]:
-        self._adopt(None)
+        self.details.say(f"Rebuilding trial {trial['trial']}…")
         try:
             variant = study.variant(trial)
         except LogError as error:

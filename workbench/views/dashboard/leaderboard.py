@@ -59,6 +59,10 @@ class Leaderboard:
         self.rows.offer(options, selected, or_first=False)
 
 
+def _cell(value: object) -> str:
+    return f"{value:,.10g}" if isinstance(value, float) and pd.notna(value) else shortened(value_text(value), 9)
+
+
 def _text(trial: dict[str, Any], cost: str, extra: str, least: float, winning: dict[str, Any]) -> str:
     if trial["status"] == "ok":
         schedule = json.loads(trial["schedule"])
@@ -66,7 +70,7 @@ def _text(trial: dict[str, Any], cost: str, extra: str, least: float, winning: d
     else:
         words = " ".join(f"{trial['status']}: {trial['message']}".split())
     figures = ("–", "–") if pd.isna(trial[cost] / least) else (amount(cost)(trial[cost]), f"{trial[cost] / least:,.2f}")
-    more = f"± {trial[extra]:.1%}" if extra == "spread" and pd.notna(trial[extra]) else value_text(trial.get(extra))
+    more = f"± {trial[extra]:.1%}" if extra == "spread" and pd.notna(trial[extra]) else _cell(trial.get(extra))
     name = shortened(trial["label"] or trial["path"], 13)
     text = _LAYOUT.format(value_text(trial["rank"]), trial["trial"], name, *figures, more * bool(extra), words)
     return shortened(text, 240).replace(" ", "\N{NO-BREAK SPACE}")  # A list would collapse plain spaces.

@@ -1,7 +1,7 @@
 """Start, Stop and Resume."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +17,16 @@ from workbench.views.wording import counted
 _PAUSE = 0.4  # Seconds between looks for new rows.
 
 
+def watch(study: Study) -> Iterator[bool]:
+    """At intervals while a study runs, whether its log has grown."""
+    seen = 0
+    while study.running:
+        before, seen = seen, study.log.mark()
+        yield seen > before
+        with suppress(Exception):  # It stays in `study.error`.
+            study.wait(_PAUSE)
+
+
 class Tuner:
     """Tunes on a thread. It tells `on_start` of each study, its name and its targets, and calls `on_rows` as that study grows."""
 
@@ -25,7 +35,7 @@ class Tuner:
     ) -> None:
         self._form, self._on_start, self._on_rows = form, on_start, on_rows
         self._request: dict[str, Any] = {}
-        self._stopping, self._grown = threading.Event(), threading.Event()
+        self._stopping = threading.Event()
         self.study: Study | None = None
         self.start_button = button("Start", self.start, button_style="primary")
         self.stop_button = button("Stop", self.stop, disabled=True)
@@ -62,17 +72,16 @@ class Tuner:
             in_background(run)
 
     def _tune(self, request: dict[str, Any]) -> None:
-        self.study = study = tune(**request, background=True, on_row=lambda _: self._grown.set())
+        self.study = study = tune(**request, background=True)
         self._request = request
         self.bar.max = request["trials"] * len(request["targets"])
         self._on_start(study, f"{request['workload']!r} in {request['log']}", request["targets"])
         try:
-            while study.running and not self._stopping.is_set():
+            for has_grown in watch(study):
+                if self._stopping.is_set():
+                    break
                 self.status.say(f"Tuning: {self._progress(study)}.")
-                with suppress(Exception):  # It is raised again below, once its last rows are on show.
-                    study.wait(_PAUSE)
-                if self._grown.is_set() and study.running:
-                    self._grown.clear()
+                if has_grown:
                     self._on_rows()
         finally:
             study.stop()
@@ -87,8 +96,8 @@ class Tuner:
 
     def _progress(self, study: Study) -> str:
         trials = study.df.loc[lambda frame: frame["target"].isin(self._request["targets"])]
-        self.bar.value = (~trials["origin"].isin(EXTRA)).sum()
-        baselines = (trials["origin"] == BASELINE).sum()
+        self.bar.value = int((~trials["origin"].isin(EXTRA)).sum())
+        baselines = int((trials["origin"] == BASELINE).sum())
         also = f", and {counted(baselines, 'baseline')}" if baselines else ""
         return f"{self.bar.value:,} of {counted(self.bar.max, 'trial')}{also}"
 

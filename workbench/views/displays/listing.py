@@ -40,7 +40,7 @@ def _packets(listing: Listing) -> Html:
         row([number(str(at)), *map(_resource, instructions), _stall(line), _text(line)])
         for at, (instructions, line) in enumerate(zip(held, listing.hot_loop, strict=False))
     )
-    shares = [f"{name} {share:.0%}" for name, share in busy_shares(listing).items()]
+    shares = [f"{name}\n{share:.0%} busy" for name, share in busy_shares(listing).items()]
     return join(table(["", *shares, "stall", "packet"], rows, "code"), left_out(len(listing.hot_loop)))
 
 

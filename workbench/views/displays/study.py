@@ -8,7 +8,7 @@ from workbench.study.study import Study
 from workbench.targets.paths import Path
 from workbench.views.analysis.paths import leaders
 from workbench.views.analysis.searches import Search, every_search
-from workbench.views.displays.markup import Html, Page, join, note, number, page, problem, row, section, table
+from workbench.views.displays.markup import Html, Page, join, note, number, page, problem, row, section, table, tag
 from workbench.views.wording import NO_TRIALS, amount, count, counted, sentence, shortened
 
 _MOST_ROWS = 200
@@ -39,7 +39,7 @@ def outcomes(searches: Sequence[Search]) -> Html:
 
 
 def _winner(search: Search) -> Html:
-    cells: list[object] = [search.name, search.first["target"], search.source, number(count(len(search.trials)))]
+    cells: list[object] = [search.name, _target(search), search.source, number(count(len(search.trials)))]
     if search.ranked.empty:
         return row([*cells, "none valid", "", "", "", ""])
     best = leaders(search)
@@ -57,9 +57,13 @@ def _winner(search: Search) -> Html:
 
 def _failures(search: Search) -> list[Html]:
     return [
-        row([search.name, search.first["target"], status, number(count(len(own))), shortened(own.iloc[0], 400)])
+        row([search.name, _target(search), status, number(count(len(own))), shortened(own.iloc[0], 400)])
         for status, own in search.failed.groupby("status", sort=False)["message"]
     ]
+
+
+def _target(search: Search) -> Html:
+    return tag("td", search.first["target"], kind="whole")
 
 
 def _optional(form: str, value: float | None) -> str:

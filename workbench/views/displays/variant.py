@@ -47,7 +47,7 @@ def side_by_side(left: Variant, right: Variant) -> Page:
     if not all(isinstance(each, Variant) for each in pair):
         raise WorkbenchError("side_by_side takes two variants, such as study.best() and study.variant(0).")
     names = [_name(each) for each in pair]
-    settings = [{"workload": repr(each.workload), "target": each.target.name, **each.schedule} for each in pair]
+    places = dict.fromkeys(f"{each.workload!r} on {each.target.name}" for each in pair)
     parts = [_parts(each) for each in pair]
     is_mixed = left.row and right.row and (left.source, left.toolchain) != (right.source, right.toolchain)
 
@@ -57,9 +57,15 @@ def side_by_side(left: Variant, right: Variant) -> Page:
 
     return page(
         " beside ".join(names),
+        note(", and ".join(places)),
         *dict.fromkeys(map(_standing, pair)),
         note("Their sources or toolchains differ, so the figures cannot be ranked.") if is_mixed else "",
-        tag("div", _differences(names, *map(_figures, pair)), _differences(names, *settings), kind="columns"),
+        tag(
+            "div",
+            _differences(names, *map(_figures, pair)),
+            _differences(names, left.schedule, right.schedule),
+            kind="columns",
+        ),
         *map(columns, parts[0] | parts[1]),
     )
 

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
 from matplotlib.ticker import PercentFormatter
 
 from workbench.study.selection import Which
@@ -15,8 +14,8 @@ from workbench.views.plots.canvas import Drawn, panels
 from workbench.views.wording import amount, counted, none_valid, shortened, value_text
 
 _MOST_BARS = 10
-_MOST_TICKS = 16
-_MOST_NUMBERED = 10  # Rows or columns of a heat map whose cells have room for a number.
+_MOST_TICKS = 12
+_MOST_NUMBERED = 40  # Cells of a heat map, past which a colour bar takes the place of their numbers.
 
 
 def importance(
@@ -66,17 +65,20 @@ def _heat_map(search: Search, ax: Axes, x: str | None, y: str | None) -> None:
         return style.notice(ax, "Nothing to compare yet: fewer than two choices vary among the valid trials.")
     least = np.nanmin(table.to_numpy(float))
     ratios = table.to_numpy(float) / least
-    norm = LogNorm(1, max(np.nanmax(ratios), 1.05))
-    image = ax.imshow(ratios, cmap="viridis_r", norm=norm, aspect="auto", origin="lower", interpolation="nearest")
-    label = f"least {search.unit} in the cell\n(1× is {amount(search.cost)(least)}; blank: no valid trial)"
-    bar = ax.figure.colorbar(image, ax=ax, label=label, ticks=np.geomspace(1, norm.vmax or 1, 5), format="{x:.3g}×")
-    bar.minorticks_off()
+    top = max(np.nanmax(ratios), 1.05)
+    shades = np.log(ratios) / np.log(top)
+    edges = (np.arange(size + 1) - 0.5 for size in reversed(table.shape))
+    mesh = ax.pcolormesh(*edges, shades, cmap="viridis_r", vmin=0, vmax=1)
     for axis, values in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
         ticks = range(0, len(values), -(-len(values) // _MOST_TICKS))
-        axis.set_ticks(ticks, [style.plain(shortened(value_text(values[at]), 14)) for at in ticks])
-        axis.set_label_text(style.plain(values.name))
-    if max(table.shape) <= _MOST_NUMBERED:
-        for row, column in np.argwhere(~np.isnan(ratios)):
-            ratio = ratios[row, column]
-            look = {"color": "white" if norm(ratio) > 0.45 else "black", "weight": "bold" if ratio == 1 else "normal"}
-            ax.text(column, row, f"{ratio:.2f}×", look, ha="center", va="center", fontsize=style.SMALL, in_layout=False)
+        axis.set_ticks(ticks, [style.plain(shortened(value_text(values[at]), 12)) for at in ticks])
+    key = f"Each cell's least {search.unit}, where 1× is {amount(search.cost)(least)}. Blank: no valid trial."
+    ax.set_xlabel(style.plain(f"{table.columns.name}\n{key}"), fontsize=9.5)
+    ax.set_ylabel(style.plain(table.index.name), fontsize=9.5)
+    if table.size > _MOST_NUMBERED or max(table.shape) > _MOST_TICKS:
+        ax.figure.colorbar(mesh, ax=ax).set_ticks([0, 0.5, 1], labels=[f"{top**power:.3g}×" for power in (0, 0.5, 1)])
+        return
+    for row, column in np.argwhere(~np.isnan(ratios)):
+        shade = shades[row, column]
+        look = {"color": "white" if shade > 0.45 else "black", "weight": "normal" if shade else "bold", "size": 8.5}
+        ax.text(column, row, f"{ratios[row, column]:.2f}×", look, ha="center", va="center", in_layout=False)

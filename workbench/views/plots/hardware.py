@@ -49,22 +49,24 @@ def _roofline(search: Search, ax: Axes) -> None:
     points, peak = roof.points, roof.peak or np.inf
     ridges = [peak / bandwidth for bandwidth in roof.bandwidths.values() if roof.peak]
     low, high = min([points["intensity"].min(), *ridges]) / 3, max([points["intensity"].max(), *ridges]) * 3
-    keys: list[Artist] = []
+    keys: list[Artist] = [style.remark("Cycles are modelled.")]
     if roof.peak:
-        keys += ax.plot([min(ridges), high], [peak] * 2, color=style.INK, label=f"multipliers: {peak:.4g} a cycle")
+        keys += ax.plot([min(ridges), high], [peak] * 2, color=style.INK, label=f"multipliers: {peak:.4g} per cycle")
     for (name, bandwidth), dashes in zip(roof.bandwidths.items(), ("--", ":"), strict=True):
         ends = np.array([low, min(high, peak / bandwidth)])
-        keys += ax.plot(ends, ends * bandwidth, dashes, color=style.INK, label=f"{name}: {bandwidth:g} bytes a cycle")
+        keys += ax.plot(ends, ends * bandwidth, dashes, color=style.INK, label=f"{name}: {bandwidth:g} bytes/cycle")
     for path, own in points.groupby("path", sort=False):
         keys += ax.plot(own["intensity"], own["rate"], alpha=0.8, label=style.path_label(path), **style.dots(path))
     winner = points.iloc[0]
-    keys += ax.plot(winner["intensity"], winner["rate"], label=f"winner: {winner['rate']:.3g} a cycle", **style.WINNER)
+    keys += ax.plot(
+        winner["intensity"], winner["rate"], label=f"winner: {winner['rate']:.3g} per cycle", **style.WINNER
+    )
     if winner["rate"] > winner["intensity"] * roof.bandwidths["main memory"]:
         keys.append(style.remark("Data that stays in cache\nis not held to the\nmain memory roof."))
     top = max(points["rate"].max(), min(peak, high * max(roof.bandwidths.values())))
     bottom = min(points["rate"].min(), low * min(roof.bandwidths.values()))
-    style.ratio_axis(ax.xaxis, low, high, f"{roof.work} a byte")
-    style.ratio_axis(ax.yaxis, bottom, top, f"{roof.work} a modelled cycle")
+    style.ratio_axis(ax.xaxis, low, high, f"{roof.work} per byte")
+    style.ratio_axis(ax.yaxis, bottom, top, f"{roof.work} per cycle")
     style.legend(ax, keys)
 
 
