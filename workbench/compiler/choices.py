@@ -15,7 +15,7 @@ class Choices:
     cascade: bool = False  # Apply binomial taps down the rows as repeated sums of neighbours.
     share: bool = True  # Let neighbouring rows share partial sums, minima and maxima.
     dot: int = 1  # Products that one instruction adds up.
-    group: str = "along"  # Take those products from "along" memory, or from "across" its rows.
+    group: str = "along"  # Take those products from "along" a row, or from "across" the rows.
     flip: bool = True  # Flip the sign bit of weights to reach a faster multiply, and correct the sum afterwards.
     widen_late: bool = True  # Keep bit counts in narrow lanes for as long as they fit.
     pad: bool = False  # Copy inputs with their borders first.

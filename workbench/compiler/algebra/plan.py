@@ -84,7 +84,7 @@ class Plan:
 
     def _add(self, group: Group, given: Given, is_main: bool = False, may_copy: bool = True) -> None:
         flat = replace(group, bodies=tuple(fusion.inline(group.bodies, self.inlined)))
-        options = views.views(flat, self.isa.lanes(min(tensor.dtype.bits for tensor in group.tensors)))
+        options = views.views(flat, self.isa)
         given = {"vectorise": options[0], **self._everywhere, **given}
         if (view := given["vectorise"]) not in options:
             raise ScheduleError(f"vectorise must be one of {', '.join(map(repr, options))}, not {view!r}.")
@@ -110,7 +110,7 @@ class Plan:
         if may_copy:
             stage = copies.split_tables(copies.pad_inputs(stage, given.get("pad", False), self._store), self._store)
         original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
-        products = Products(self.isa, choices)
+        products = Products(self.isa, choices, stage.outer[-1:])
         stage = stage.having(c.rewrite(stage.values, products.recentre))
         if stage.lane.extent > 1:
             stage = self._store_uniform_reductions(stage)

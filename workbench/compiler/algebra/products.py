@@ -60,8 +60,9 @@ def _holds(dot: Dot, a: Node, b: Node) -> bool:
 
 
 class Products:
-    def __init__(self, isa: InstructionSet, choices: Choices) -> None:
-        self.dots, self.choices = candidate_dots(isa, choices.dot), choices
+    def __init__(self, isa: InstructionSet, choices: Choices, rows: Sequence[Node]) -> None:
+        """`rows` holds the axis that counts a tile's rows, if there is one."""
+        self.dots, self.choices, self.rows = candidate_dots(isa, choices.dot), choices, rows
 
     def recentre(self, node: Node) -> Node:
         """Takes offsets out of the factors of a sum's products, and adds what they contributed separately."""
@@ -140,7 +141,7 @@ class Products:
             else:
                 result.append((term, scale))
         for (dot, order), products in lines.items():
-            for run in _runs(products, self.choices.group):
+            for run in _runs(products, self.choices.group, self.rows):
                 for start in range(0, len(run), dot.members):
                     chunk = run[start : start + dot.members]
                     lone = len(chunk) < (dot.members if dot.only_adds else 2) and not is_uniform(chunk[0].first)
@@ -170,15 +171,17 @@ def _place(factor: Node) -> tuple[object, list[Node], tuple[int, ...]] | None:
     return ((core.args[0], core.attr), list(core.args[1:]), core.attr.shape) if core.op == "at" else None
 
 
-def _runs(products: list[_Product], direction: str) -> list[list[_Product]]:
-    """Lines of products: neighbours in memory if there are any, or else one above another."""
+def _runs(products: list[_Product], direction: str, rows: Sequence[Node]) -> list[list[_Product]]:
+    """Lines of products: neighbours in memory, or else those of one row, which the next rows can use again."""
     along: dict[object, list[tuple[int, _Product]]] = defaultdict(list)
     across: dict[object, list[_Product]] = defaultdict(list)
     for product in sorted(products, key=lambda product: product.first.order()):
         source, given, shape = _place(product.first) or (None, [], ())
         base, offset = indices.split_constant(indices.flatten(given, shape))
         along[source, base].append((offset, product))
-        across[source, *given[1:]].append(product)
+        across[source, *(index for index in given if index.axes.isdisjoint(rows) == (direction == "across"))].append(
+            product
+        )
     runs = []
     for line in along.values():
         line.sort(key=lambda item: item[0])

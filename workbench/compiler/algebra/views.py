@@ -1,19 +1,21 @@
 """The ways to lay a tensor's axes out as loops and a vector axis."""
 
 from collections.abc import Sequence
-from math import prod
+from math import gcd, prod
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import LANE, is_fixed
 from workbench.compiler.algebra.reductions import in_memory_order, input_strides
 from workbench.compiler.algebra.stage import Stage
+from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node, axis, const, walk
 
 ACROSS_REDUCTION = "reduction"
 
 _MOST_INTERLEAVED = 4
+_MOST_FUSED = 7  # Blocks after which the pattern of a fused axis must repeat.
 _NEAR_STRIDE = 4  # Elements. Lanes that lie further apart cost more to gather than a reduction costs to finish.
 _SHORTEST_REDUCTION = 8
 
@@ -61,8 +63,9 @@ def wide_reductions(group: Group) -> list[Node]:
     return found
 
 
-def views(group: Group, lanes: int) -> list[str]:
-    """The views worth trying, the most promising first. `lanes` is how many elements fill a vector."""
+def views(group: Group, isa: InstructionSet) -> list[str]:
+    """The views worth trying, the most promising first."""
+    lanes = isa.lanes(min(tensor.dtype.bits for tensor in group.tensors))
     axes = _axes(group)
     trailing = axes[len(axes) - _free_run(group.bodies, axes) :]
     width = prod(index.extent for index in trailing)
@@ -70,16 +73,17 @@ def views(group: Group, lanes: int) -> list[str]:
     if len(axes) > len(trailing) and width < 2 * lanes and width % lanes:
         broadcasts = 0 in [step for node in group.bodies for step in input_strides(node, axes[-1])]
         reduces = any(node.op == "reduce" for node in walk(group.bodies))
-        found.insert(1 if (broadcasts and reduces) or width > lanes else 0, f"fuse {len(trailing) + 1}")
+        # A layer computes in 32-bit lanes, and so wastes nothing on a row that fills whole registers of those.
+        weighted = any("weights" in body.roles for body in group.bodies) and (reduces or not isa.deals_lanes)
+        full = width > lanes or (weighted and (width % isa.lanes(32) == 0 or (reduces and 2 * width > isa.lanes(32))))
+        bordered = len(indices.interior(group.bodies, axes[-1])) < axes[-1].extent
+        found.insert(int(full or bordered or width // gcd(width, lanes) > _MOST_FUSED), f"fuse {len(trailing) + 1}")
         if width <= _MOST_INTERLEAVED and len(trailing) == 1:
             found.insert(0 if broadcasts or _differs(group.bodies, axes[-1]) else 1, f"interleave {width}")
-    elif (
-        axes
-        and (period := _view(group, "last", group).period()) in (2, 3, 4)
-        and width % period == 0
-        and width > period
-    ):
-        found.insert(0, f"interleave {period}")
+    elif axes:
+        period = _view(group, "last", group).period()
+        if 1 < period <= _MOST_INTERLEAVED and width % period == 0 and width > period:
+            found.insert(0, f"interleave {period}")
     if reductions := wide_reductions(group):
         steps = [step for node in reductions for step in input_strides(node, axes[-1])] if axes else []
         scattered = any(step is None or abs(step) > _NEAR_STRIDE for step in steps)

@@ -75,7 +75,8 @@ class Placement:
         ahead = self.values.substituted(stores, {item.axis: c.add(item.axis, 1)})
         earlier = self._reused(stores, item.axis, ahead) if self.choices.carry else {}
         earlier = earlier if len(earlier) < self.isa.registers * 3 // 4 else {}  # Spilling costs more than it saves.
-        kept = max(0, min(self.choices.hoist, self.isa.registers - len(earlier) - _WORKING_REGISTERS))
+        working = _WORKING_REGISTERS + 2 * self.choices.lanes // self.isa.lanes(32)
+        kept = max(0, min(self.choices.hoist, self.isa.registers - len(earlier) - working))
         loads = self._invariant_loads(everything, item.axis)
         self._reloaded = self._reloaded - set(walk(loads[:kept])) | set(walk(loads[kept:]))
         self._innermost(Body(item.axis, item.iterations), [*stores, *earlier.values()], earlier)
@@ -228,8 +229,13 @@ class Placement:
 
     def _close(self) -> None:
         body, _ = self.open.pop()
-        self.open[-1][0].statements.append(body)
-        self.open[-1][1].update(body.leaves)
+        outer, placed = self.open[-1]
+        outer.statements.append(body)
+        if not any(each.value.kind == "carry" for each in body.carried):
+            # Computing a vector again costs less than keeping it throughout a loop.
+            placed.intersection_update([v for v in placed if v.is_scalar or v.kind in ("constant", "carry", "fold")])
+            placed.update(each.value for each in outer.carried)
+        placed.update(body.leaves)
 
     def _is_placed(self, value: Value) -> bool:
         scopes = self.open[-1:] if value in self._reloaded else self.open

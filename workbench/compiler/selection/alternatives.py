@@ -32,7 +32,7 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
         case "floordiv":
             yield from _quotients(*node.args)
         case "mod":
-            a, divisor = c.hold(node.args[0]), node.args[1]
+            a, divisor = make("hold", node.args[:1]), node.args[1]
             whole = c.sub(a, c.mul(c.floordiv(a, divisor), divisor))
             yield make("and", (a, const(divisor.lo - 1))) if _is_power(divisor) else whole
         case "shr":

@@ -188,11 +188,11 @@ class Selector:
                     yield self._same(node, self._vectorised(other, bits)) if other is not node else IMPOSSIBLE
 
     def _count_uses(self, alternative: Node) -> None:
-        """Notes the values that a new form uses twice, so that they too are computed once."""
+        """Notes the new values that a new form uses twice, so that they too are computed once."""
         fresh = (node for node in walk([alternative], lambda node: node not in self.uses) if node not in self.uses)
-        for node, uses in Counter(arg for node in fresh for arg in node.args).items():
-            if uses > max(1, self.uses[node]):
-                self.uses[node] = uses
+        for arg, uses in Counter(arg for node in fresh for arg in node.args).items():
+            if uses > 1 and arg not in self.uses:
+                self.uses[arg] = uses
 
     def _same(self, node: Node, op: Op) -> Op:
         return Op("same", node, op.bits, self.price(op), (op,))
