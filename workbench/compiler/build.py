@@ -9,6 +9,7 @@ from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.baseline import build_baseline
 from workbench.compiler.code import Code, Estimate
 from workbench.compiler.emit import interface
+from workbench.compiler.emit.emulation import EmulatedVectors
 from workbench.compiler.emit.hexagon import HexagonVectors
 from workbench.compiler.emit.lookups import ArmVectors, X86Vectors
 from workbench.compiler.emit.scalars import Nest, Scalars
@@ -84,14 +85,9 @@ def emulate(code: Code) -> Code:
     if code.path in BASELINES:
         return build(code.workload, host(), code.path, symbol=code.symbol)
     program = _lower(code.workload, code.target, code.path, code.schedule)
-    ir = _write(program, code.workload, host(), Path.STANDARD, code.symbol, Vectors)
-    return replace(
-        code,
-        target=replace(host(), hvx_bytes=code.target.hvx_bytes),
-        path=Path.STANDARD,
-        llvm_ir=ir,
-        object=llvm.compile_object(ir, host(), Path.STANDARD),
-    )
+    machine, path = replace(host(), hvx_bytes=code.target.hvx_bytes), host().paths[-1]
+    ir = _write(program, code.workload, machine, path, code.symbol, EmulatedVectors)
+    return replace(code, target=machine, path=path, llvm_ir=ir, object=llvm.compile_object(ir, machine, path))
 
 
 def estimate(workload: Workload, target: Target, path: Path, schedule: Schedule) -> Estimate:
@@ -113,7 +109,8 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
     plan = Plan(workload, isa, schedule)
     storage, values = Storage(workload, isa.vector_bytes if isa.aligned_memory else 1), Values()
     core = in_order_core(isa)
-    stages, packing = [], []
+    stages = []
+    packing: list[Nest] = []
     for planned in plan.stages:
         choices, packer = planned.choices, Packer(values)
         context = Context(isa, choices, values, storage, packer, pipelines=bool(core and choices.pipeline))
@@ -132,11 +129,11 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
 def _write(
     program: _Program, workload: Workload, target: Target, path: Path, symbol: str, emitter: type[Vectors]
 ) -> str:
-    module = Module(llvm.function_attributes(target, path, program.keeps_order and emitter is not Vectors))
+    module = Module(llvm.function_attributes(target, path, program.keeps_order and emitter is not EmulatedVectors))
     function = Function(module, target.arch.pointer_bits)
     if program.isa.aligned_memory:
         interface.refuse_misaligned(function, workload, program.isa.vector_bytes)
-    vectors = emitter(Scalars(function, program.storage), program.isa, by_meaning=emitter is Vectors)
+    vectors = emitter(Scalars(function, program.storage), program.isa)
     for body in program.bodies:
         vectors.run(body)
         function.forget()

@@ -8,7 +8,7 @@ from math import gcd, prod
 from workbench.compiler import defaults
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.plan import Plan
-from workbench.compiler.choices import Choices
+from workbench.compiler.choices import Choices, Given
 from workbench.compiler.schedule import Schedule, Space, Value
 from workbench.errors import ScheduleError, TargetError
 from workbench.instructions.sets import InstructionSet, instruction_set
@@ -129,7 +129,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
     }
 
 
-def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[dict[str, Value]]:
+def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
     """Changes to the default that must be made together to pay off, and so are hard to reach one at a time."""
     stage, chosen = plan.main.original, plan.main.choices
     if stage.broadcasts:

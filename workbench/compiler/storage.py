@@ -5,7 +5,7 @@ from math import gcd
 
 import numpy as np
 
-from workbench.compiler.algebra.indices import flatten
+from workbench.compiler.algebra.indices import flatten, split_constant
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, const
@@ -26,6 +26,11 @@ class Address:
 
     def __add__(self, step: c.Operand) -> "Address":
         return Address(self.buffer, c.add(self.offset, step))
+
+    def split(self) -> tuple["Address", int]:
+        """The address without its constant, and that constant."""
+        base, constant = split_constant(self.offset)
+        return Address(self.buffer, base), constant
 
     @property
     def alignment(self) -> int:

@@ -104,9 +104,9 @@ class _Table:
             product = self.intrinsic("$mull|vmull$", t, 1, 2)
             call = self.intrinsic("$mull|vmull$", t, 0, 1)
             yield Instruction(self.name("$mull|vmull", t), wide, both, m.times, MULTIPLY_LONG, call)
-            for names, op, meaning in (("$mlal|vmlal", "add", m.accumulated), ("$mlsl|vmlsl", "sub", m.subtracted)):
+            for names, op, joined in (("$mlal|vmlal", "add", m.accumulated), ("$mlsl|vmlsl", "sub", m.subtracted)):
                 yield Instruction(
-                    self.name(names, t), wide, (acc, *both), meaning(m.times), MULTIPLY_LONG, (op, 0, product)
+                    self.name(names, t), wide, (acc, *both), joined(m.times), MULTIPLY_LONG, (op, 0, product)
                 )
             if t.bits < 32:
                 call = self.intrinsic("$addlp|vpaddl$", t, 0)

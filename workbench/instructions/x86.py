@@ -80,8 +80,8 @@ def _multiplies(is_512: bool) -> Iterator[Instruction]:
     yield Instruction("vpmaddwd", I32, (vector(I16, 2),), m.total, MULTIPLY, intrinsic(*words, 0, Literal(1, 0, 16)))
     yield Instruction("vpmaddubsw", I16, (vector(U8, 2),), m.total, MULTIPLY, intrinsic(*bytes_, 0, Literal(1, 0, 8)))
     if is_512:
-        operands = (wrapping(I32), vector(U8, 4), vector(I8, 4))
-        yield Instruction("vpdpbusd", I32, operands, m.accumulated(m.dot), MULTIPLY, intrinsic("", "vpdpbusd", 0, 1, 2))
+        quads = (wrapping(I32), vector(U8, 4), vector(I8, 4))
+        yield Instruction("vpdpbusd", I32, quads, m.accumulated(m.dot), MULTIPLY, intrinsic("", "vpdpbusd", 0, 1, 2))
 
 
 def _conversions() -> Iterator[Instruction]:

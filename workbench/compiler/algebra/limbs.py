@@ -54,7 +54,8 @@ def _expand(node: Node, shift: int) -> _Limbs:
             return _product(cut, other, shift) if is_wide(node) or cut.dtype.bits > 8 else _Limbs(const(0), node, shift)
         case "reduce" if node.attr == "add":
             inner = _term(node.args[0], 1, shift)
-            return _Limbs(*(c.reduction("add", limb, node.args[1:]) for limb in (inner.high, inner.low)), shift)
+            high, low = (c.reduction("add", limb, node.args[1:]) for limb in (inner.high, inner.low))
+            return _Limbs(high, low, shift)
         case "linear":
             terms, constant = c.terms_of(node)
             parts = [_term(term, scale, shift) for term, scale in terms] + [_split(const(constant), shift)]

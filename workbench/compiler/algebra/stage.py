@@ -68,7 +68,7 @@ class Stage:
         if not self.outer:
             return False
         row = self.outer[-1]
-        rows = defaultdict(set)
+        rows: dict[Tensor, set[Node]] = defaultdict(set)
         for read in self.vector_reads:
             rows[read.attr].update(index for index in read.args if row in index.axes)
         return any(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compiler.algebra.indices import split_constant
 from workbench.compiler.emit import permutes
 from workbench.compiler.emit.text import INT32, POINTER, Type, Typed, literal, vector_literal
 from workbench.compiler.emit.vectors import Vectors
@@ -119,8 +118,8 @@ class HexagonVectors(Vectors):
 
     def _anchor(self, stream: Stream) -> Typed:
         """The stream's pointer, with its constant hidden so that LLVM cannot merge that into each offset."""
-        base, offset = split_constant(stream.address.offset)
-        pointer = self.scalars.pointer(Address(stream.address.buffer, base))
+        base, offset = stream.address.split()
+        pointer = self.scalars.pointer(base)
         if not offset or len(stream.offsets) == 1:
             return self.f.advance(pointer, offset)
         return self.f.advance(pointer, self.f.call("llvm.hexagon.A2.tfrsi", INT32, _number(offset)))

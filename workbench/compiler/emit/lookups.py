@@ -22,13 +22,14 @@ class ArmVectors(_Tables):
         size, prefix = (16, "llvm.aarch64.neon.") if self.isa.arch == AARCH64 else (8, "llvm.arm.neon.v")
         results = []
         for first in range(0, 16, size):
-            own, found = self.f.shuffle(places, None, range(first, first + size)), []
+            own = self.f.shuffle(places, None, range(first, first + size))
+            found: list[Typed] = []
             for start in range(0, entries, 4 * size):
                 registers = [self.table(table + k, size) for k in range(start, min(entries, start + 4 * size), size)]
                 name = f"{prefix}{'tbx' if found else 'tbl'}{len(registers)}"
                 found = [self.f.call(name, own.type, *found, *registers, self.f.binary("sub", own, start))]
             results += found
-        return self.concatenate(results)
+        return self.f.concatenate(results)
 
 
 class X86Vectors(_Tables):

@@ -127,6 +127,16 @@ class Function:
     def convert(self, operation: str, value: Typed, kind: Type) -> Typed:
         return value if value.type == kind else self.value(kind, f"{operation} {value} to {kind}")
 
+    def cast(self, value: Typed, kind: Type) -> Typed:
+        return Typed(kind, "undef") if value.name == "undef" else self.convert("bitcast", value, kind)
+
+    def concatenate(self, parts: Sequence[Typed]) -> Typed:
+        """The parts end to end, with undefined ones after them up to a power of two."""
+        while len(parts) > 1:
+            pairs = zip(parts[::2], [*parts[1::2], None], strict=False)
+            parts = [self.shuffle(a, b, range(2 * a.type.lanes)) for a, b in pairs]
+        return parts[0]
+
     def resize(self, value: Typed, bits: int, signed: bool) -> Typed:
         operation = "trunc" if bits < value.type.bits else "sext" if signed else "zext"
         return self.convert(operation, value, value.type.resized(bits))

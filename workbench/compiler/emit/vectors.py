@@ -1,12 +1,11 @@
 """Vector code in generic LLVM IR and the intrinsics that table entries name."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from workbench.compiler.emit.arithmetic import Arithmetic
+from workbench.compiler.emit.meanings import by_meaning
 from workbench.compiler.emit.scalars import Assignment, Nest, Scalars
 from workbench.compiler.emit.text import INT32, Type, Typed, literal, vector_literal
 from workbench.compiler.ordering.program import Body, Carried, address_of
@@ -15,14 +14,13 @@ from workbench.compiler.vector.values import Value
 from workbench.instructions.entry import Call, Instruction, Literal, Negated, Operand
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
-from workbench.language.graph import Node
 
 
 class Vectors:
-    """With `by_meaning`, every instruction is written as its meaning, so that any machine can run the code."""
+    """Each kind of value is written by the method of its name. An architecture adds its look-ups."""
 
-    def __init__(self, scalars: Scalars, isa: InstructionSet, by_meaning: bool = False) -> None:
-        self.scalars, self.f, self.isa, self.by_meaning = scalars, scalars.f, isa, by_meaning
+    def __init__(self, scalars: Scalars, isa: InstructionSet) -> None:
+        self.scalars, self.f, self.isa = scalars, scalars.f, isa
         self.known: dict[Value, Typed] = {}
         self._spaces: dict[tuple[int, int], Typed] = {}
         self._results: dict[Value, list[Typed]] = {}
@@ -32,13 +30,13 @@ class Vectors:
             self.statements(body)
             return
         before = dict(self.known)
-        firsts = [self.cast(self.known[each.first], self._carried_type(each)) for each in body.carried]
+        firsts = [self.f.cast(self.known[each.first], self._carried_type(each)) for each in body.carried]
         with self.f.loop(body.axis, [*firsts, *self.first_pointers(body)], body.iterations) as state:
             self.known.update(zip((each.value for each in body.carried), state.current, strict=False))
             advanced = self.statements(body, state.current[len(firsts) :])
             following = zip(body.carried, firsts, strict=True)
             state.following = [
-                *(self.cast(self.known[each.following], first.type) for each, first in following),
+                *(self.f.cast(self.known[each.following], first.type) for each, first in following),
                 *advanced,
             ]
         self.known = before | {outside: self.known[inside] for outside, inside in body.leaves.items()}
@@ -84,17 +82,8 @@ class Vectors:
         )
         return self.lanes_of(bits, size, entry.result.is_float)
 
-    def cast(self, value: Typed, kind: Type) -> Typed:
-        return Typed(kind, "undef") if value.name == "undef" else self.f.convert("bitcast", value, kind)
-
     def get(self, value: Value, bits: int, is_float: bool = False) -> Typed:
-        return self.cast(self.known[value], self.lanes_of(bits, value.size, is_float))
-
-    def concatenate(self, parts: Sequence[Typed]) -> Typed:
-        while len(parts) > 1:
-            pairs = zip(parts[::2], [*parts[1::2], None], strict=False)
-            parts = [self.f.shuffle(a, b, range(2 * a.type.lanes)) for a, b in pairs]
-        return parts[0]
+        return self.f.cast(self.known[value], self.lanes_of(bits, value.size, is_float))
 
     # Values
 
@@ -124,7 +113,7 @@ class Vectors:
         bits, steps = value.attr
         start = self.f.resize(self.scalars.value(value.node, max(32, bits)), bits, False)
         wrapped = ((step + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) for step in steps)
-        starts = self.cast(self.broadcast(start, value.size), self.lanes_of(bits, value.size))
+        starts = self.f.cast(self.broadcast(start, value.size), self.lanes_of(bits, value.size))
         return self.f.binary("add", starts, vector_literal(bits, wrapped))
 
     def _packed(self, value: Value) -> Typed:
@@ -169,7 +158,7 @@ class Vectors:
 
     def _join(self, value: Value) -> Typed:
         kind = self.known[value.args[not value.args[0].is_defined]].type
-        return self.concatenate([self.cast(self.known[arg], kind) for arg in value.args])
+        return self.f.concatenate([self.f.cast(self.known[arg], kind) for arg in value.args])
 
     def _shuffle(self, value: Value) -> Typed:
         bits, lanes = value.attr
@@ -177,10 +166,7 @@ class Vectors:
         picks = [None if lane < 0 else lane for lane in lanes]
         count = sources[0].type.lanes
         if len(sources) > 2:
-            half = 1 << (len(sources) - 1).bit_length() - 1
-            low = self.concatenate(sources[:half])
-            high = self.concatenate([*sources[half:], *[Typed(sources[0].type, "undef")] * (2 * half - len(sources))])
-            return self.f.shuffle(low, high, picks)
+            return self.f.shuffle(self.f.concatenate(sources), None, picks)
         short = count // 2
         if (
             short > 1
@@ -193,18 +179,6 @@ class Vectors:
             low = self.f.shuffle(a, b, [p and p // count * short + p % count for p in picks[:short]])
             return self.f.shuffle(low, None, [*range(short), *[None] * short])
         return self.f.shuffle(sources[0], sources[1] if len(sources) > 1 else None, picks)
-
-    def _lookup(self, value: Value) -> Typed:
-        places, (table, entries) = self.get(value.args[0], 8), value.attr
-        result = Typed(places.type, "undef")
-        for lane in range(places.type.lanes):
-            place = self.f.value(Type(8), f"extractelement {places}, i32 {lane}")
-            place = self.f.call("llvm.umin", Type(8), place, literal(Type(8), entries - 1))
-            found = self.f.load(
-                Type(8), self.f.advance(self.scalars.pointer(table), self.f.resize(place, 32, False)), 1
-            )
-            result = self.f.value(result.type, f"insertelement {result}, {found}, i32 {lane}")
-        return result
 
     def _space(self, number: int, size: int) -> Typed:
         """Room on the stack, which one scalarised operation after another can use."""
@@ -239,8 +213,8 @@ class Vectors:
 
     def _apply(self, value: Value) -> Typed:
         entry, shift = value.attr
-        if self.by_meaning or entry.call is None:
-            return self._meaning(value)
+        if entry.call is None:
+            return by_meaning(self.f, self.isa, entry, shift, self.operands(value), value.size)
         given = iter(value.args)
         operands = [literal(INT32, shift) if operand.form == "immediate" else next(given) for operand in entry.operands]
         return self.call(entry.call, entry, operands, self.result_type(entry, value.size))
@@ -268,35 +242,7 @@ class Vectors:
                 args += [given] if isinstance(given, Typed) else self.arguments(entry.operands[arg], given, entry)
         return self.intrinsic(call[0], result, args)
 
-    def _meaning(self, value: Value) -> Typed:
-        entry, shift = value.attr
-        lanes = value.size // entry.result.size
-        dealt = self.isa.deals_lanes and entry.widths[0] < entry.widths[1]
-        leaves: dict[Node, Typed] = {}
-        operands = [
-            (o, variables)
-            for o, variables in zip(entry.operands, entry.variables, strict=True)
-            if o.form != "immediate"
-        ]
-        for (operand, variables), arg in zip(operands, value.args, strict=True):
-            whole = self.broadcast(self.known[arg], self.isa.vector_bytes) if arg.is_scalar else self.known[arg]
-            if arg.kind == "constant" and "multiply" in entry.uses:  # Or LLVM would turn it into shifts and adds.
-                whole = self.f.hoisted(whole, frozenset(), partial(self.f.value, whole.type, f"freeze {whole}"))
-            whole = self.cast(whole, self.lanes_of(operand.dtype.bits, whole.type.size, operand.dtype.is_float))
-            for k, variable in enumerate(variables):
-                if not operand.is_vector:
-                    places = [k] * lanes
-                elif operand.form == "pair":
-                    places = [k * lanes + lane for lane in range(lanes)]
-                elif dealt and operand.lane_bits == entry.widths[1]:
-                    places = [lane % 2 * lanes // 2 + lane // 2 for lane in range(lanes)]
-                else:
-                    places = [lane * operand.members + k for lane in range(lanes)]
-                leaves[variable] = (
-                    whole if places == [*range(whole.type.lanes)] else self.f.shuffle(whole, None, places)
-                )
-        result = Arithmetic(self.f, lanes, entry.widths[1], leaves).value(entry.pattern(shift), entry.widths[1])
-        result = result if entry.result.is_float else self.f.resize(result, entry.result.bits, False)
-        if dealt and entry.result.bits == entry.widths[1]:
-            return self.f.shuffle(result, None, [*range(0, lanes, 2), *range(1, lanes, 2)])
-        return result
+    def operands(self, value: Value) -> list[Typed]:
+        """An instruction's operands, all as vectors."""
+        size = self.isa.vector_bytes
+        return [self.broadcast(self.known[arg], size) if arg.is_scalar else self.known[arg] for arg in value.args]

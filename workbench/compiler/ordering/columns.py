@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from workbench.compiler.algebra.indices import split_constant, stride_along
+from workbench.compiler.algebra.indices import stride_along
 from workbench.compiler.ordering.program import Body, address_of
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value, Values
@@ -20,8 +20,8 @@ def prefetch_columns(stage: Body, values: Values, distance: int, rows: int) -> N
                 continue
             offsets: dict[Address, list[int]] = defaultdict(list)
             for value in (value for value in down.values if value.kind in ("load", "store")):
-                base, offset = split_constant((address := address_of(value)).offset)
-                offsets[Address(address.buffer, base)].append(offset)
+                base, offset = address_of(value).split()
+                offsets[base].append(offset)
             requests: list[Value] = []
             for base, found in offsets.items():
                 width, step = (stride_along(base.offset, axis) or 0 for axis in (across.axis, down.axis))

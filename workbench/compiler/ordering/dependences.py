@@ -86,7 +86,8 @@ class Dependences:
 def _moves_into_pairs(values: Sequence[Value]) -> dict[Value, int]:
     """A register can be in one pair only. An instruction that narrows takes the halves wherever they are."""
     widening = (v for v in values if v.kind == "apply" and v.attr[0].result.bits == v.attr[0].widths[1])
-    moves, taken = {}, set()
+    moves: dict[Value, int] = {}
+    taken: set[Value] = set()
     for pair in dict.fromkeys(arg for value in widening for arg in value.args if arg.kind == "join"):
         if count := sum(half in taken or half.kind == "part" for half in pair.args):
             moves[pair] = count

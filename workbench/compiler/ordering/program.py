@@ -40,6 +40,10 @@ class Body:
                 yield from statement.loops(times)
 
     @property
+    def accumulators(self) -> list[Value]:
+        return [each.value for each in self.carried if each.value.kind == "carry"]
+
+    @property
     def values(self) -> Sequence[Value]:
         return [statement for statement in self.statements if isinstance(statement, Value)]
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from workbench.compiler.algebra.indices import split_constant, stride_along
+from workbench.compiler.algebra.indices import stride_along
 from workbench.compiler.ordering.program import MEMORY, address_of
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value
@@ -28,9 +28,9 @@ def streams(values: Iterable[Value], along: Node | None, vector_bytes: int) -> l
     alike: dict[tuple[Address, bool, Value | None], dict[Value, int]] = defaultdict(dict)
     for value in values:
         if value.kind in MEMORY:
-            base, offset = split_constant((address := address_of(value)).offset)
+            base, offset = address_of(value).split()
             alone = value if value.kind == "prefetch" else None
-            alike[Address(address.buffer, base), value.is_scalar, alone][value] = offset
+            alike[base, value.is_scalar, alone][value] = offset
     found = []
     for (base, is_scalar, _), offsets in alike.items():
         reach, grid = (_SCALAR_REACH, 1) if is_scalar else (_VECTORS_IN_REACH * vector_bytes, vector_bytes)

@@ -45,9 +45,7 @@ class Uniforms:
                 next_to and indices.flatten(member.args, tensor.shape) is c.add(start, k)
             ):
                 return None
-        address = self.storage.element(tensor, first.args)
-        base, offset = indices.split_constant(address.offset)
-        return Address(address.buffer, base), offset, len(members) * tensor.dtype.size
+        return *self.storage.element(tensor, first.args).split(), len(members) * tensor.dtype.size
 
     def _chunk(self, near: Address, offset: int, size: int, largest: int) -> tuple[int, int]:
         """The start and size of the load that serves this word and its neighbours."""

@@ -58,6 +58,11 @@ class Value:
         return self.place
 
     @property
+    def inputs(self) -> tuple["Value", ...]:
+        """The arguments that must be ready before it: for a fold, only its starts."""
+        return self.args[: len(self.attr.carries)] if self.kind == "fold" else self.args
+
+    @property
     def is_defined(self) -> bool:
         return self.kind != "undefined"
 

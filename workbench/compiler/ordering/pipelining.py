@@ -1,0 +1,102 @@
+"""Orders code for an in-order core: loops overlap their iterations, and the code between them fills its cycles."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+
+from workbench.compiler.ordering.cores import Core, is_free
+from workbench.compiler.ordering.dependences import Dependences
+from workbench.compiler.ordering.program import Body
+from workbench.compiler.ordering.streams import Stream, streams
+from workbench.compiler.ordering.timetable import Timetable, schedule
+from workbench.compiler.vector.values import Value, Values
+from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.graph import Node, walk
+
+_MOST_STAGES = 4
+_LONGEST_PIPELINED = 130  # Cycles. A longer body gains too little for the copies of it that pipelining makes.
+_LOST_TO_PAIRS = 3  # Registers, as pairs do not pack perfectly.
+
+
+def loop_timetable(core: Core, body: Body, work: Sequence[Value], earlier: Mapping[Value, Value]) -> Timetable | None:
+    """For a loop with no loop inside, whose iterations each compute `work`."""
+    assert body.axis
+    summing = set(body.accumulators)
+    cannot_read_ahead = summing and body.iterations.stop > body.axis.hi
+    if cannot_read_ahead or any(value.kind == "scalarise" for value in work):
+        return None
+    for value in work:
+        if not summing.isdisjoint(value.args):
+            summing.add(value)
+    graph = Dependences(core, work, earlier, len(_stepped(work, body.axis, core.isa)))
+    if not 0 < graph.bound < _LONGEST_PIPELINED:
+        return None
+    stages = 2 if summing else min(_MOST_STAGES, len(body.iterations))
+    return schedule(graph, _spare_registers(core.isa, work, earlier), stages, summing)
+
+
+def overlap(
+    values: Values, isa: InstructionSet, body: Body, table: Timetable
+) -> tuple[list[Value], dict[Value, Value]]:
+    """The pipelined loop's statements, and what it carries: each value with its name an iteration earlier."""
+    assert body.axis
+    early = [values.substituted(table.cycles, {body.axis: c.add(body.axis, lead)}) for lead in range(1, table.stages)]
+    cycles = {early[lead - 1][v] if lead else v: table.cycles[v] % table.interval for v, lead in table.leads.items()}
+    cycles = dict(sorted(cycles.items(), key=lambda item: item[1]))
+    body.cycles, body.is_pipelined = table.cost, True
+    _find_room_for_steps(body, cycles, list(table.free_slots), isa)
+    known = {*cycles, *body.accumulators}
+    carried: dict[Value, Value] = {}
+    wanted = [arg for value in cycles for arg in value.args]
+    while wanted:
+        passed = walk(wanted, lambda value: value not in known and is_free(value, isa))
+        fresh = [
+            value for value in passed if body.axis in value.axes and value not in known and not is_free(value, isa)
+        ]
+        ahead = values.substituted(fresh, {body.axis: c.add(body.axis, 1)})
+        carried |= {value: ahead[value] for value in fresh}
+        known.update(fresh)
+        wanted = [ahead[value] for value in fresh]
+        assert len(carried) <= 2 * _MOST_STAGES * (len(cycles) + isa.registers), "a value is used and never computed"
+    return list(cycles), carried
+
+
+def reorder(core: Core, body: Body) -> None:
+    """Schedules the straight code between a body's loops."""
+    statements: list[Body | Value] = []
+    for _, run in groupby(body.statements, lambda statement: isinstance(statement, Body)):
+        stretch = list(run)
+        own = dict.fromkeys(statement for statement in stretch if isinstance(statement, Value))
+        graph = Dependences(core, list(own))
+        results = [arg for value in own for arg in value.args if arg.kind == "result"]  # They die as it goes.
+        plain = not graph.bound or any(value.kind == "scalarise" for value in own)
+        if table := None if plain else schedule(graph, _spare_registers(core.isa, own, results)):
+            statements += [value for value in walk([*table.cycles, *own], own.__contains__) if value in own]
+            body.cycles += table.cost
+        else:
+            statements += stretch
+    body.statements = statements
+
+
+def _spare_registers(isa: InstructionSet, values: Iterable[Value], counted: Iterable[Value]) -> int:
+    """Those left beside what `values` need from before."""
+    own = {*values, *counted}
+    held = {arg for value in values for arg in value.args if arg not in own and not arg.is_scalar and arg.is_defined}
+    return isa.registers - len(held) - _LOST_TO_PAIRS * isa.deals_lanes
+
+
+def _stepped(values: Iterable[Value], axis: Node, isa: InstructionSet) -> list[Stream]:
+    """The pointers that take an instruction of their own to move."""
+    found = streams(values, axis, isa.vector_bytes) if isa.aligned_memory else []
+    return [s for s in found if s.step and (len(s.offsets) > 1 or abs(s.step) > 3 * isa.vector_bytes)]
+
+
+def _find_room_for_steps(body: Body, cycles: Mapping[Value, int], free_slots: list[int], isa: InstructionSet) -> None:
+    """Each pointer moves in the first cycle with a free slot after its last access."""
+    assert body.axis
+    ends = {cycle: value for value, cycle in cycles.items()}
+    for stream in _stepped(cycles, body.axis, isa):
+        last = next(reversed(stream.offsets))
+        cycle = next((k for k in ends if k >= cycles[last] and free_slots[k]), max(ends))
+        free_slots[cycle] -= bool(free_slots[cycle])
+        body.steps[last] = ends[cycle]
