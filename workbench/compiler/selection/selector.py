@@ -33,6 +33,7 @@ class Selector:
         self.isa, self.lanes, self.tile = isa, lanes, tile
         self.multiply_weight = 0.4 * multiply_cost - 0.2
         self.uses = c.use_counts(roots)
+        self._repeated: set[Node] = set()
         self.sums = Sums(self)
         self._folds = count()  # One reduction may be computed at two widths, each with its own accumulators.
         self._known: dict[tuple[object, ...], Op] = {}
@@ -70,7 +71,9 @@ class Selector:
             return IMPOSSIBLE
         if self.is_ready(node) or node.is_float:
             return self._direct(node, bits)
-        if self.uses[node] > 1 and node.op != "read":  # Computed once, in lanes that hold it, and converted.
+        if (
+            self.uses[node] > 1 or node in self._repeated
+        ) and node.op != "read":  # Computed once, in lanes that hold it, and converted.
             own = node.dtype.bits
             home = self._at_width(node, own)
             while home.cost < inf and home.bits != bits:
@@ -188,11 +191,10 @@ class Selector:
                     yield self._same(node, self._vectorised(other, bits)) if other is not node else IMPOSSIBLE
 
     def _count_uses(self, alternative: Node) -> None:
-        """Notes the new values that a new form uses twice, so that they too are computed once."""
+        """Notes what a new form holds and uses twice. That is computed once, but gets no discount over other forms."""
         fresh = (node for node in walk([alternative], lambda node: node not in self.uses) if node not in self.uses)
-        for arg, uses in Counter(arg for node in fresh for arg in node.args).items():
-            if uses > 1 and arg not in self.uses:
-                self.uses[arg] = uses
+        uses = Counter(arg for node in fresh for arg in node.args if arg.op == "hold")
+        self._repeated.update(arg for arg in uses if uses[arg] > 1)
 
     def _same(self, node: Node, op: Op) -> Op:
         return Op("same", node, op.bits, self.price(op), (op,))
