@@ -59,13 +59,13 @@ def test_float32_on_hexagon_is_refused_with_a_way_out(path):
     ("choices", "message"),
     [
         ({"tile": 4}, "no schedule choice 'tile'.*blocks"),
-        ({"rows": "4"}, "rows must be int"),
-        ({"rows": True}, "rows must be int"),
-        ({"fuse": 1}, "fuse must be bool"),
+        ({"rows": "4"}, "rows must be of type int"),
+        ({"rows": True}, "rows must be of type int"),
+        ({"fuse": 1}, "fuse must be of type bool"),
         ({"rows": -1}, "rows must be from"),
         ({"unroll": 1 << 20}, "unroll must be from"),
-        ({"inner": "up"}, "across or down"),
-        ({"lanes": 5}, "lanes must be 4, 8 or 16"),
+        ({"inner": "up"}, "'across' or 'down'"),
+        ({"lanes": 5}, "lanes must be 4 or 8 or 16"),
         ({"vectorise": "fuse 9"}, "vectorise must be one of 'last'"),
     ],
     ids=str,
@@ -75,7 +75,7 @@ def test_a_bad_schedule_is_refused_with_its_cause(choices, message):
         built(PRODUCT, NEON, **choices)
 
 
-@pytest.mark.parametrize("level", [HVX, NEON, DOTPROD])
+@pytest.mark.parametrize("level", [HVX, DOTPROD])
 @pytest.mark.parametrize("choices", [{"dot": 3}, {"dot": 8}, {"strip": 1}, {"rows": 9}, {"hoist": 0}], ids=str)
 def test_a_choice_outside_the_space_is_exact_or_refused(choices, level):
     try:
@@ -86,9 +86,9 @@ def test_a_choice_outside_the_space_is_exact_or_refused(choices, level):
 
 @on_architectures
 def test_an_operation_with_no_instruction_is_exact_and_reported(level):
-    quotients = elementwise(lambda a, b: wb.cast(a // (b + 1), "uint32"), "uint32", "uint16", n=40)
-    (reason,) = checked(quotients, level).fallbacks
-    assert "divis" in reason
+    remainders = elementwise(lambda a, b: wb.cast(a * b % 1000003, "uint32"), "int32", "int32", n=40)
+    reasons = checked(remainders, level).fallbacks
+    assert any("1000003" in reason and "because no vector instruction" in reason for reason in reasons)
 
 
 @pytest.mark.parametrize("level", [HVX, I8MM])

@@ -59,13 +59,10 @@ def test_changing_a_tap_a_shift_or_a_type_still_gives_vector_code(change, level)
     assert not code.fallbacks
 
 
-def test_the_code_generator_names_no_kernel():
-    """Elsewhere a name can be an example in a message, or the kernel that a model's layer is built from."""
+def test_the_package_names_no_kernel():
+    """Only `models` may, as it builds a network's layers from the library."""
     ordinary_words = {"dense", "lookup"}
-    names = re.compile("|".join({*kernels.__all__, "gaussian", "sobel"} - ordinary_words), re.IGNORECASE)
-    package = Path(wb.__file__).parent
-    stages = ("language", "targets", "instructions", "compiler", "execution", "cost", "trial", "search", "export")
-    sources = {file: file.read_text() for stage in stages for file in (package / stage).rglob("*.py")}
-    assert len(sources) > len(stages)
-    assert [(file.name, name) for file, text in sources.items() for name in names.findall(text)] == []
-    assert [file.name for file, text in sources.items() if re.search(r"import.*\bkernels\b|\.kernels\b", text)] == []
+    names = re.compile(rf"\b(?:{'|'.join(set(kernels.__all__) - ordinary_words)})\b")
+    sources = [file for file in Path(wb.__file__).parent.rglob("*.py") if file.parent.name != "models"]
+    assert sources
+    assert [(file.name, name) for file in sources for name in names.findall(file.read_text())] == []

@@ -33,13 +33,13 @@ EXPRESSIONS = [
     ("- - - vpmulhuw",                     lambda a, b: wb.cast(a * b >> 16, U16), U16, U16),
 ]
 PRODUCTS = [
-    (HVX, "vrmpybus.acc", U8, I8),
+    (HVX, "vrmpybus.acc", I8, U8),
     (HVX, "vrmpyub.acc", U8, U8),
     (DOTPROD, "sdot", I8, I8),
     (DOTPROD, "udot", U8, U8),
     (I8MM, "smmla", I8, I8),
     (I8MM, "ummla", U8, U8),
-    ("host:AVX2", "vpmaddwd", I16, I16),
+    ("host:AVX2", "vpmaddwd", U8, I8),
     ("host:AVX512_VNNI", "vpdpbusd", U8, I8),
 ]
 # fmt: on
