@@ -97,7 +97,7 @@ class Draw:
         return self.rng.choice([wb.cast, wb.saturate])(value, self.rng.choice(INTEGERS))
 
     def depth(self):
-        return self.rng.choice([1, 1, 2, 2, 3])
+        return self.rng.choice([1, 1, 1, 2, 2, 3])
 
     def elementwise(self):
         rng = self.rng
@@ -209,7 +209,9 @@ def random_workload(rng, floats):
     @wb.kernel
     def drawn():
         draw = Draw(rng, floats)
-        return rng.choice([draw.elementwise, draw.stencil, draw.stencil, draw.resampled, draw.layer, draw.reduced])()
+        return rng.choice(
+            [draw.elementwise, draw.elementwise, draw.stencil, draw.resampled, draw.layer, draw.reduced]
+        )()
 
     while True:
         try:
@@ -229,8 +231,12 @@ def variants(seed):
         picks = {
             name: rng.choice(options.choices[name][: 4 if name in ("rows", "blocks") else None]) for name in changed
         }
+        if seed % 8:  # Small tiles compile several times faster, and meet the same borders and tails.
+            picks |= {
+                name: rng.choice(options.choices[name][:2]) for name in ("rows", "blocks") if name in options.choices
+            }
         yield workload, target, path, options.default.replace(**picks)
-    if seed % 8 == 0:
+    if seed % 8 == 1:
         yield workload, target, wb.Path.REFERENCE, wb.Schedule()
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from workbench.compiler import llvm, report
 from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.baseline import build_baseline
+from workbench.compiler.checks import check_schedule, check_stack, require_support
 from workbench.compiler.code import Code, Estimate
 from workbench.compiler.emit import interface
 from workbench.compiler.emit.emulation import EmulatedVectors
@@ -21,7 +22,6 @@ from workbench.compiler.ordering.placement import Placement
 from workbench.compiler.ordering.prefetch import add_prefetches
 from workbench.compiler.ordering.program import Body
 from workbench.compiler.schedule import Schedule
-from workbench.compiler.space import check_schedule, require_support
 from workbench.compiler.storage import Storage
 from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.loops import stage_loops
@@ -117,6 +117,7 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
         items = stage_loops(context, planned.stage)
         packing += packer.lay_out(storage, min(isa.vector_bytes, 16))
         stages.append((Placement(context, core).stage(items), choices))
+    check_stack((body for body, _ in stages), isa)
     sizes = {home.buffer: tensor.nbytes for tensor, home in storage.given.items() if tensor.role == "input"}
     for body, choices in stages:
         if isa.aligned_memory and choices.prefetch:

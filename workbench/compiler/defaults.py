@@ -111,7 +111,7 @@ def _too_many(stage: Stage, weights: int, isa: InstructionSet) -> bool:
 
 def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, held: int) -> dict[str, Any]:
     """`registers` hold one block of 32-bit sums, and `row_blocks` blocks make a row."""
-    size, accumulators = len(stage.nodes), isa.registers // 2
+    size, accumulators = stage.size, isa.registers // 2
     if stage.broadcasts and not (held and stage.height > 8):
         accumulators //= 1 + any(node.op == "popcount" for node in stage.nodes)
         blocks = max(1, min(accumulators // (2 if stage.height == 1 else 4) // registers, row_blocks))
@@ -133,8 +133,7 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
         return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
     if isa.aligned_memory:
         return {
-            "blocks": row_blocks if row_blocks <= WHOLE_ROW and size < 60 else 3,
-            "rows": 2,
+            "blocks": row_blocks if row_blocks <= WHOLE_ROW and size < 60 else 3 if size < 100 else 1, "rows": 2,,
             "peel": stage.height > 16,
         }
     strip = _STRIP if stage.height > 2 * _STRIP else 0

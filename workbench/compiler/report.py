@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from workbench.compiler.code import Access, Estimate, Loop
 from workbench.compiler.describe import loop_header, place
+from workbench.compiler.ordering.cores import is_free
 from workbench.compiler.ordering.program import Body, address_of
+from workbench.compiler.ordering.reuse import pressure
 from workbench.compiler.vector.values import Value
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node, axis
 
-_IN_REGISTERS = {"apply", "shuffle", "load", "packed", "constant", "splat", "ramp", "lookup", "result", "carry"}
 _SLOTS = 4  # Instructions that a core can start at once.
 
 
@@ -19,7 +20,7 @@ def _uses(value: Value, isa: InstructionSet) -> Mapping[str, float]:
     match value.kind:
         case "apply":
             return {**value.attr[0].uses, "slot": 1}
-        case "shuffle" if len(set(value.attr[1])) > 1 or not isa.multiplies_by_lane:
+        case "shuffle" if not is_free(value, isa):
             count = max(1, len(value.args) - 1)
             return {"pipe": count, "permute": count, "slot": count}
         case "load" | "packed" | "store":
@@ -44,30 +45,10 @@ def _cycles(body: Body, isa: InstructionSet) -> float:
     return max(amount / isa.capacity.get(resource, _SLOTS) for resource, amount in used.items())
 
 
-def _pressure(body: Body, isa: InstructionSet) -> int:
-    """The most vector registers that are live at once, in the order that the values were placed."""
-
-    def holders(value: Value) -> Iterator[Value]:
-        if value.kind in ("part", "join") or (value.kind == "shuffle" and not _uses(value, isa)):
-            for arg in value.args:
-                yield from holders(arg)
-        elif value.kind in _IN_REGISTERS and not value.is_scalar:
-            yield value
-
-    own = {*body.values, *(carried.value for carried in body.carried)}
-    live = {holder for carried in body.carried for holder in holders(carried.following)}
-    live |= {holder for value in body.values for arg in value.args for holder in holders(arg) if holder not in own}
-    most = 0
-    for value in reversed(body.values):
-        live.discard(value)
-        live.update(holder for arg in value.args for holder in holders(arg))
-        most = max(most, sum(max(1, holder.size // isa.vector_bytes) for holder in live))
-    return most
-
-
 def estimate(stages: Sequence[Body], isa: InstructionSet) -> Estimate:
     costs = {body: times * (body.cycles or _cycles(body, isa)) for stage in stages for body, times in stage.loops()}
-    registers = _pressure(max(costs, key=costs.__getitem__), isa)
+    hottest = max(costs, key=costs.__getitem__)
+    registers = pressure(hottest.values, hottest.carried, isa)
     return Estimate(sum(costs.values()), registers, isa.registers - registers)
 
 

@@ -1,50 +1,28 @@
 """The choices that matter for a workload, their defaults, and the other places where a search should start."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, fields
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict
 from functools import lru_cache
 from math import gcd, prod
 
 from workbench.compiler import defaults
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.plan import Plan
-from workbench.compiler.choices import Choices, Given
+from workbench.compiler.build import estimate
+from workbench.compiler.checks import NAMES, require_support
+from workbench.compiler.choices import Given
 from workbench.compiler.schedule import Schedule, Space, Value
-from workbench.errors import ScheduleError, TargetError
+from workbench.errors import ScheduleError
 from workbench.instructions.sets import InstructionSet, instruction_set
 from workbench.language.graph import walk
 from workbench.language.workload import Workload
-from workbench.targets.cores import HEXAGON, Target
+from workbench.targets.cores import Target
 from workbench.targets.paths import BASELINES, Path
 
 _SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
-_NAMES = {"separate": ("no", "horizontal", "vertical"), "group": ("along", "across"), "inner": ("across", "down")}
-_RANGES = {
-    "blocks": (1, 32), "rows": (1, 32), "unroll": (1, 256), "dot": (1, 8), "prefetch": (0, 64), "multiply_cost": (0, 8),
-    "hoist": (0, 32), "strip": (0, 1 << 30),
-}  # fmt: skip
-
-
-def require_support(workload: Workload, target: Target, path: Path) -> None:
-    target.require(path)
-    if target.arch == HEXAGON and workload.uses_float:
-        raise TargetError(
-            f"{workload.name} uses float32, which is not supported on {target.name}: no simulator at hand can verify "
-            "HVX floating point. Write it in fixed point, or tune it for an Arm core or the host."
-        )
-
-
-def check_schedule(schedule: Schedule, isa: InstructionSet) -> None:
-    kinds = {field.name: type(field.default) for field in fields(Choices)}
-    allowed: dict[str, tuple[Value, ...]] = {**_NAMES, "lanes": tuple(map(isa.lanes, (32, 16, 8)))}
-    for name, value in schedule.items():
-        if name not in kinds:
-            raise ScheduleError(f"There is no schedule choice {name!r}. The choices are {', '.join(kinds)}.")
-        if type(value) is not kinds[name] or value not in allowed.get(name, [value]):
-            wanted = " or ".join(map(repr, allowed[name])) if name in allowed else f"of type {kinds[name].__name__}"
-            raise ScheduleError(f"{name} must be {wanted}, not {value!r}.")
-        if name in _RANGES and not _RANGES[name][0] <= int(value) <= _RANGES[name][1]:
-            raise ScheduleError(f"{name} must be from {_RANGES[name][0]} to {_RANGES[name][1]}, not {value}.")
+_HOPELESS_SPILLS = 24  # Registers short. So many slow a loop down, and can outgrow the stack that a call may use.
+_LARGE_TILE = 400  # Operations times registers, past which a default tile is checked for that.
 
 
 @lru_cache(maxsize=64)
@@ -61,11 +39,27 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
         if set(values) - {chosen[name]}
     }
     default = Schedule({name: chosen[name] for name in options})
+    tile = chosen["rows"] * min(chosen["blocks"], 3) * chosen["lanes"] // isa.lanes(32)
+    if tile * len(plan.main.stage.nodes) > _LARGE_TILE:
+        default = _that_fits(workload, target, path, default, options)
     seeds = (
         default.replace(**{name: value for name, value in changes.items() if value in options.get(name, ())})
         for changes in _seeds(plan, isa)
     )
     return Space(options, default, tuple(seed for seed in dict.fromkeys(seeds) if seed != default))
+
+
+def _that_fits(
+    workload: Workload, target: Target, path: Path, start: Schedule, options: Mapping[str, tuple[Value, ...]]
+) -> Schedule:
+    """`start` with its tile made smaller, one choice after another, until the registers nearly suffice."""
+    for name in ("rows", "blocks", "lanes", "carry"):
+        smaller = start.replace(**{name: options[name][0]}) if name in options else start
+        with suppress(ScheduleError):
+            if smaller != start and estimate(workload, target, path, start).spare_registers > -_HOPELESS_SPILLS:
+                break
+        start = smaller
+    return start
 
 
 def _when(matters: object, values: Iterable[Value] = (False, True)) -> tuple[Value, ...]:
@@ -80,13 +74,13 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
     weighted = bool(stage.summed_products)
     return {
         "fuse": _when(plan.fusible),
-        "separate": _when(plan.stencil_dims and not weighted, _NAMES["separate"][:: 1 if plan.stencil_dims > 1 else 2]),
+        "separate": _when(plan.stencil_dims and not weighted, NAMES["separate"][:: 1 if plan.stencil_dims > 1 else 2]),
         "cascade": _when(
             plan.stencil_dims > 1 and not weighted and any(node.op == "linear" and node.roles for node in nodes)
         ),
         "share": _when(stage.slides and not weighted),
         "dot": tuple(size for size in dots if size >= dots[-1] // 2 or not stage.broadcasts),
-        "group": _when(len(dots) > 1 and plan.stencil_dims > 1 and weighted and not stage.broadcasts, _NAMES["group"]),
+        "group": _when(len(dots) > 1 and plan.stencil_dims > 1 and weighted and not stage.broadcasts, NAMES["group"]),
         "flip": _when(len(dots) > 1 and stage.broadcasts),
         "widen_late": _when(any(node.op == "popcount" for node in stage.nodes)),
         "pad": _when(filled),
@@ -102,7 +96,11 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
     widest = defaults.widest_lanes(stage, isa, chosen)
     narrowest = isa.lanes(32) if stage.reductions or stage.summed_products else max(isa.lanes(32), widest // 2)
     row_blocks = -(-stage.lane.extent // chosen.lanes)
-    whole_row = [row_blocks] if isa.aligned_memory and stage.slides and row_blocks <= defaults.WHOLE_ROW else []
+    whole_row = (
+        [row_blocks]
+        if isa.aligned_memory and stage.slides and stage.size < 100 and row_blocks <= defaults.WHOLE_ROW
+        else []
+    )
     shifts = plan.stencil_dims or any(map(indices.bordered_dims, stage.vector_reads))
 
     def sizes(period: int, most: int, more: Iterable[int] = ()) -> tuple[Value, ...]:
@@ -114,7 +112,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "lanes": tuple(n for n in map(isa.lanes, (32, 16, 8)) if narrowest <= n <= widest),
         "blocks": sizes(across, -(-stage.lane.extent // narrowest), whole_row),
         "rows": sizes(down, stage.height),
-        "inner": _when(stage.height > 1, _NAMES["inner"]),
+        "inner": _when(stage.height > 1, NAMES["inner"]),
         "strip": _when(stage.height > 32, (n for n in (0, 16, 32, 64, 128) if n < stage.height)),
         "unroll": tuple(
             n for n in (1, 2, 4, 8, 16, 32, 64) if n < 2 * steps and (n >= chosen.dot or not stage.broadcasts)

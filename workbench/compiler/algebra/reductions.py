@@ -10,6 +10,7 @@ from workbench.language import canonical as c
 from workbench.language.graph import Node, axis, const, walk
 
 _LARGEST_STENCIL = 128
+_LONGEST_TAPS = 32  # Along one axis.
 _SMALL = 32
 _TINY = 4
 
@@ -36,7 +37,8 @@ def unroll_stencils(node: Node) -> Node:
     slides = [index in sliding for index in axes]
     limit = _LARGEST_STENCIL if all(slides) else _SMALL if any(slides) else _TINY
     steps = prod(index.extent for inner in walk([node]) if inner.op == "reduce" for index in inner.args[1:])
-    return c.combine(node.attr, _terms(body, axes)) if steps <= limit else node
+    short = all(index.extent <= _LONGEST_TAPS for index in axes)
+    return c.combine(node.attr, _terms(body, axes)) if short and steps <= limit else node
 
 
 def input_strides(body: Node, along: Node) -> list[int | None]:

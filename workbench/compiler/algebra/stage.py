@@ -34,6 +34,12 @@ class Stage:
         return list(walk(self.values, lambda node: not (is_fixed(node) or is_uniform(node) or node.op == "read")))
 
     @cached_property
+    def size(self) -> int:
+        """Roughly how many operations one element takes. A division by a value takes several for each bit."""
+        divisions = (node for node in self.nodes if node.op in ("floordiv", "mod") and node.args[1].op != "const")
+        return len(self.nodes) + sum(4 * node.args[0].dtype.bits for node in divisions)
+
+    @cached_property
     def vector_reads(self) -> list[Node]:
         return [node for node in self.nodes if node.op == "read" and not (is_fixed(node) or is_uniform(node))]
 

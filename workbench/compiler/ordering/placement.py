@@ -44,7 +44,7 @@ class Placement:
             self._folds[fold.node].append(fold)
         if scopes.axis:
             scopes.reloaded.update(walk(reuse.invariant_loads(fresh, scopes.axis)))
-        scopes.place(stores)
+        scopes.place(stores if self._folds else reuse.long_sums_together(stores, self.isa))
         scopes.forget(value for value in fresh if value.kind in ("packed", "insert") or value in scopes.reloaded)
 
     def _repeat(self, item: Repeat) -> None:
@@ -61,7 +61,8 @@ class Placement:
         kept = max(0, min(self.choices.hoist, self.isa.registers - len(earlier) - working))
         loads = reuse.invariant_loads(everything, item.axis)
         self.scopes.reloaded = self.scopes.reloaded - set(walk(loads[:kept])) | set(walk(loads[kept:]))
-        self._innermost(body, [*stores, *earlier.values()], earlier)
+        order = stores if earlier else reuse.long_sums_together(stores, self.isa)
+        self._innermost(body, [*order, *earlier.values()], earlier)
 
     def _fold(self, fold: Value) -> None:
         """One loop for all the accumulators of the tile that run over the same axis."""

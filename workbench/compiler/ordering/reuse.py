@@ -1,12 +1,17 @@
 """What a loop body can keep in registers: values from the iteration before, weights, and accumulators."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from workbench.compiler.ordering.program import Body
+from workbench.compiler.ordering.cores import is_free
+from workbench.compiler.ordering.program import Body, Carried
 from workbench.compiler.vector.values import Value, Values
+from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node, walk
+
+_LONG_SUM = 6
+_MOST_SUMS = 12
 
 
 def computed_earlier(values: Values, stores: Sequence[Value], axis: Node) -> dict[Value, Value]:
@@ -36,16 +41,65 @@ def invariant_loads(body: Iterable[Value], axis: Node) -> list[Value]:
 
 def step_by_step(body: Body) -> list[Value]:
     """Advances all of a reduction's accumulators together, so that what they share is loaded once and soon dead."""
-    summing = set(body.accumulators)
-    steps: Counter[Value] = Counter()  # How far along a chain of additions each value is.
-    links = []
     nexts = [each.following for each in body.carried]
-    for value in walk(nexts, lambda value: value.kind != "fold" and body.axis in value.axes):
-        continues = not summing.isdisjoint(value.inputs)
-        repeats = value.kind == "apply" and any(arg.kind == "apply" and arg.attr == value.attr for arg in value.args)
-        steps[value] = max((steps[arg] for arg in value.inputs), default=0) + (continues or repeats)
-        if continues:
+    varying = (v for v in walk(nexts, lambda v: v.kind != "fold" and body.axis in v.axes) if body.axis in v.axes)
+    steps = _links(varying, body.accumulators, _LONG_SUM // 2)
+    return [*sorted(steps, key=steps.__getitem__), *nexts]
+
+
+def long_sums_together(stores: Sequence[Value], isa: InstructionSet) -> Sequence[Value]:
+    """The same for long sums that are written out: a few stores at a time, with their sums before them."""
+    order: list[Value] = []
+    seen: set[Value] = set()
+    batch: dict[Value, int] = {}
+    waiting: list[Value] = []
+    for store in stores:
+        fresh = [value for value in walk([store], lambda value: value not in seen) if value not in seen]
+        seen.update(fresh)
+        batch |= _links(fresh, (), _LONG_SUM)
+        waiting.append(store)
+        if not batch or 2 * max(Counter(batch.values()).values()) > _MOST_SUMS or store is stores[-1]:
+            order += [*sorted(batch, key=batch.__getitem__), *waiting]
+            batch, waiting = {}, []
+    return (
+        min(stores, order, key=lambda roots: pressure(list(walk(roots)), (), isa))
+        if len(order) > len(stores)
+        else stores
+    )
+
+
+def pressure(values: Sequence[Value], carried: Sequence[Carried], isa: InstructionSet) -> int:
+    """The most vector registers that are live at once, if `values` run in this order."""
+
+    def holders(value: Value) -> Iterator[Value]:
+        if value.kind in ("part", "join", "shuffle") and is_free(value, isa):
+            for arg in value.args:
+                yield from holders(arg)
+        elif value.size and value.is_defined and not value.is_scalar:
+            yield value
+
+    own = {*values, *(each.value for each in carried)}
+    live = {holder for each in carried for holder in holders(each.following)}
+    live |= {holder for value in values for arg in value.args for holder in holders(arg) if holder not in own}
+    most = 0
+    for value in reversed(values):
+        live.discard(value)
+        live.update(holder for arg in value.args for holder in holders(arg))
+        most = max(most, len(live) + sum(holder.size > isa.vector_bytes for holder in live))
+    return most
+
+
+def _links(values: Iterable[Value], accumulators: Iterable[Value], shortest: int) -> dict[Value, int]:
+    """The values that continue an accumulator or a long chain of like instructions, and how far along each is."""
+    summing = set(accumulators)
+    steps: Counter[Value] = Counter()
+    chains: dict[Value, list[Value]] = {}
+    for value in values:
+        like = [arg for arg in value.args if value.kind == "apply" and arg in chains and arg.attr == value.attr]
+        if value.kind == "apply":
+            chains[value] = max((chains[arg] for arg in like), key=len, default=[])
+            chains[value].append(value)
+        if not summing.isdisjoint(value.inputs):
             summing.add(value)
-        if (continues or repeats) and body.axis in value.axes:
-            links.append(value)
-    return [*sorted(links, key=steps.__getitem__), *nexts]
+        steps[value] = max((steps[arg] for arg in value.inputs), default=0) + (value in summing or bool(like))
+    return {value: step for value, step in steps.items() if value in summing or len(chains.get(value, ())) >= shortest}
