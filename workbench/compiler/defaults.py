@@ -133,7 +133,8 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
         return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
     if isa.aligned_memory:
         return {
-            "blocks": row_blocks if row_blocks <= WHOLE_ROW and size < 60 else 3 if size < 100 else 1, "rows": 2,,
+            "blocks": row_blocks if row_blocks <= WHOLE_ROW and size < 60 else 3 if size < 100 else 1,
+            "rows": 2,
             "peel": stage.height > 16,
         }
     strip = _STRIP if stage.height > 2 * _STRIP else 0

@@ -17,6 +17,8 @@ def formula(node: Node, depth: int = 3) -> str:
     """`node` as a user would write it, down to `depth` operations."""
     if node.op in ("const", "axis"):
         return str(node.attr if node.op == "const" else node.attr[0])
+    if node.op in ("hold", "at"):  # These only say where a value is computed.
+        return formula(node.args[0], depth)
     if node.op == "read":
         return f"{node.attr.name}[{', '.join(formula(index, 2) for index in node.args)}]"
     if not depth:

@@ -138,6 +138,10 @@ def _apply(node: Node, args: list[Any]) -> Any:
     match op:
         case "const":
             return np.asarray(attr, _storage(node))
+        case "hold":
+            return args[0]
+        case "group":
+            return sum(np.asarray(arg, np.int64) % (1 << attr.bits) << k * attr.bits for k, arg in enumerate(args))
         case "where":
             return np.where(*args)
         case "cast":

@@ -97,6 +97,8 @@ def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
         yield from _constant_shifts(a, divisor.attr)
     elif a.lo < 0 and divisor.op == "const" and (lift := -(a.lo // divisor.attr)) * divisor.attr + a.hi <= I32.hi:
         yield c.sub(make("floordiv", (c.hold(c.add(a, lift * divisor.attr)), divisor)), lift)
+    elif a.dtype.bits > 32:
+        return
     elif a.lo < 0:  # For negative a, a // d is ~(~a // d).
         sign = c.floordiv(c.hold(a), 1 << a.dtype.bits - 1)
         size = make("hold", (c.bitwise("xor", a, sign),), (0, max(a.hi, ~a.lo)))
