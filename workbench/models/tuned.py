@@ -28,7 +28,7 @@ from workbench.trial.variant import Variant, variant
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_TRIALS_FOR_A_TARGET = 240  # Shared among the distinct layers, unless the caller gives a number for each.
+_TRIALS_FOR_A_TARGET = 180  # Shared among the distinct layers, unless the caller gives a number for each.
 _FEWEST_TRIALS = 6
 
 Targets = str | Target | Iterable[str | Target]
