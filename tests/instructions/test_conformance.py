@@ -50,7 +50,8 @@ def function_for(entry, shift, isa, module, symbol):
         return values.make("load", size, (), (f"a{position}", size, unit), canonical.add(offset, start), is_scalar)
 
     for position, (operand, _) in enumerate(registered(entry)):
-        size = isa.vector_bytes if operand.form == "scalar pair" else lanes * operand.count * operand.dtype.size
+        size = lanes * operand.count * operand.dtype.size
+        size = {"scalar pair": isa.vector_bytes, "window": 2 * isa.vector_bytes}.get(operand.form, size)
         if operand.form == "scalar":
             args.append(load(position, 4, is_scalar=True))
         elif size > isa.vector_bytes:
@@ -93,9 +94,12 @@ def case_for(entry, shift, isa):
     buffers, given = [], {}
     for operand, leaves in registered(entry):
         data = extremes(operand, (ROUNDS, lanes if operand.is_vector else 1, operand.count), rng)
+        if operand.form == "window":
+            row = extremes(operand, (ROUNDS, lanes + 2), rng)
+            data = np.stack([row[:, k : k + lanes] for k in range(3)], axis=-1)
         given |= {leaf: data[..., k] for k, leaf in enumerate(leaves)}
-        if operand.form == "pair":
-            data = data.transpose(0, 2, 1)
+        if operand.form in ("pair", "window"):
+            data = data[..., [0, -1]].transpose(0, 2, 1)
         elif operand.form == "scalar":
             data = np.tile(data, 32 // operand.lane_bits)
         else:

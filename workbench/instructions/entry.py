@@ -14,7 +14,7 @@ from workbench.language.graph import Node, make
 @dataclass(frozen=True)
 class Operand:
     dtype: DType
-    form: str = "vector"  # Or "pair" of vectors, "scalar", "scalar pair" or "immediate".
+    form: str = "vector"  # Or "pair" of vectors, "window", "scalar", "scalar pair" or "immediate".
     members: int = 1  # Values side by side in one lane.
     bounds: tuple[int, int] | None = None  # The values for which the meaning holds, if not all of the dtype's.
     wraps: bool = False  # Only the low bits count, so a value need not fit.
@@ -25,12 +25,12 @@ class Operand:
 
     @cached_property
     def is_vector(self) -> bool:
-        return self.form in ("vector", "pair")
+        return self.form in ("vector", "pair", "window")
 
     @cached_property
     def count(self) -> int:
         """How many values the meaning receives for it."""
-        return self.members * (2 if self.form.endswith("pair") else 1)
+        return self.members * {"pair": 2, "scalar pair": 2, "window": 3}.get(self.form, 1)
 
     @cached_property
     def range(self) -> tuple[int, int]:
@@ -52,6 +52,11 @@ def wrapping(dtype: DType, members: int = 1) -> Operand:
 
 def pair(dtype: DType) -> Operand:
     return Operand(dtype, "pair")
+
+
+def window(dtype: DType) -> Operand:
+    """Three neighbours in a row. The instruction takes a pair of the outer two, and finds the middle one in them."""
+    return Operand(dtype, "window")
 
 
 def scalar(dtype: DType, members: int = 1, bounds: tuple[int, int] | None = None) -> Operand:

@@ -4,7 +4,18 @@ from collections.abc import Iterator
 from functools import cache
 
 from workbench.instructions import meanings as m
-from workbench.instructions.entry import Call, Instruction, Literal, Operand, immediate, pair, scalar, vector, wrapping
+from workbench.instructions.entry import (
+    Call,
+    Instruction,
+    Literal,
+    Operand,
+    immediate,
+    pair,
+    scalar,
+    vector,
+    window,
+    wrapping,
+)
 from workbench.language import functions as wb
 from workbench.language.dtypes import I8, I16, I32, U8, U16, U32, DType
 
@@ -158,6 +169,8 @@ def _dot_products() -> Iterator[Instruction]:
         yield from _with_accumulator(name, wide, (first, second), m.dot, uses, (since, since))
     for name, a, b in (("vrmpybv", I8, I8), ("vrmpybusv", U8, I8), ("vrmpyubv", U8, U8)):
         yield from _with_accumulator(name, I32, (vector(a, 4), vector(b, 4)), m.dot, VX, accumulating_uses=VX_DV)
+    for name, wide, t in (("vtmpybus", I16, U8), ("vtmpyb", I16, I8), ("vtmpyhb", I32, I16)):
+        yield from _with_accumulator(name, wide, (window(t), scalar(I8, 2)), m.three_taps, VX_DV)
     ones = Literal(0x01010101)
     yield _entry(("vdmpybus", 0, ones), U16, (vector(U8, 2),), m.total, VX)
     yield _entry(("vdmpyhb", 0, ones), I32, (vector(I16, 2),), m.total, VX)

@@ -55,6 +55,10 @@ def dot(a: Sequence[Expr], b: Sequence[Expr]) -> Any:
     return builtins.sum(x * y for x, y in zip(a, b, strict=True))
 
 
+def three_taps(row: Sequence[Expr], taps: Sequence[Expr]) -> Any:
+    return dot(row[:2], taps) + row[2]
+
+
 def two_dots(acc: Sequence[Expr], a: Sequence[Expr], rows: Sequence[Expr]) -> Expr:
     """A matrix multiply: the two halves of a 64-bit lane each gain the dot product with one of two rows."""
     low, high = acc[0] + dot(a, rows[: len(a)]), acc[1] + dot(a, rows[len(a) :])

@@ -143,3 +143,13 @@ def row_of(node: Node) -> Hashable:
     base, offset = split_constant(flatten(outer, node.attr.shape))
     innermost = min(dim for dim, index in enumerate(node.args) if lane in index.axes)
     return node.attr, base, offset // prod(node.attr.shape[innermost:])
+
+
+def distance_along_row(first: Node, second: Node) -> int | None:
+    """How many lanes further on `second` reads than `first`, if they are otherwise the same."""
+    lane = lane_axis(first)
+    if not lane or first.op not in ("read", "at") or (first.op, first.attr) != (second.op, second.attr):
+        return None
+    (*outer, last), (*same, other) = first.args, second.args
+    steps = outer == same and stride_along(last, lane) == 1 and not any(lane in index.axes for index in outer)
+    return distance.attr if steps and (distance := c.sub(other, last)).op == "const" else None

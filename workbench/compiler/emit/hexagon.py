@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from workbench.compiler.emit import permutes
+from workbench.compiler.emit.scalars import Scalars
 from workbench.compiler.emit.text import INT32, POINTER, Type, Typed, literal, vector_literal
 from workbench.compiler.emit.vectors import Vectors
 from workbench.compiler.ordering.program import Body, address_of
@@ -14,8 +15,11 @@ from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value
 from workbench.instructions.entry import Instruction, Operand
 from workbench.instructions.hvx import PREFIX
+from workbench.instructions.sets import InstructionSet
 from workbench.language.canonical import substitute
 from workbench.language.graph import const
+
+_MOST_LITERALS = 24  # LLVM keeps each one live throughout, on the stack if need be. Further ones are loaded in place.
 
 
 def _number(value: int) -> Typed:
@@ -23,7 +27,10 @@ def _number(value: int) -> Typed:
 
 
 class HexagonVectors(Vectors):
-    _pointers: dict[Value, tuple[Typed, int]]  # For each access of the body being written.
+    def __init__(self, scalars: Scalars, isa: InstructionSet) -> None:
+        super().__init__(scalars, isa)
+        self._pointers: dict[Value, tuple[Typed, int]] = {}  # For each access of the body being written.
+        self._literals: set[bytes] = set()
 
     @property
     def word(self) -> Type:
@@ -67,7 +74,11 @@ class HexagonVectors(Vectors):
         words = np.frombuffer(data, "<i4")
         if (words == words[0]).all():
             return self.f.hoisted(data, frozenset(), lambda: self.hvx("lvsplatw", self.word, _number(int(words[0]))))
-        return vector_literal(32, words.tolist())
+        if data in self._literals or len(self._literals) < _MOST_LITERALS:
+            self._literals.add(data)
+            return vector_literal(32, words.tolist())
+        table = self.f.module.constant(data, self.isa.vector_bytes)
+        return self.f.value(self.word, f"load volatile {self.word}, {table}, align {self.isa.vector_bytes}")
 
     def broadcast(self, number: Typed, size: int) -> Typed:
         word = self.f.resize(number, 32, False)

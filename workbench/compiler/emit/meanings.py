@@ -27,6 +27,9 @@ def by_meaning(
                 places = [k] * lanes
             elif operand.form == "pair":
                 places = [k * lanes + lane for lane in range(lanes)]
+            elif operand.form == "window":
+                middle = [lane + 1 if lane % 2 == 0 else lanes + lane - 1 for lane in range(lanes)]
+                places = middle if k == 1 else [k // 2 * lanes + lane for lane in range(lanes)]
             elif dealt and operand.lane_bits == entry.widths[1]:
                 places = [lane % 2 * lanes // 2 + lane // 2 for lane in range(lanes)]
             else:

@@ -1,5 +1,6 @@
 """A function under construction: typed values, nested loops, and hoisting out of them."""
 
+import hashlib
 import re
 import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
@@ -61,11 +62,8 @@ class Module:
     items: dict[str, str] = field(default_factory=dict)
 
     def constant(self, data: bytes, alignment: int) -> Typed:
-        escaped = "\\" + data.hex("\\")
-        text = f'private unnamed_addr constant [{len(data)} x i8] c"{escaped}", align {alignment}'
-        known = next((name for name, item in self.items.items() if item.endswith(text)), None)
-        name = known or f"@table{len(self.items)}"
-        self.items[name] = f"{name} = {text}"
+        name, escaped = f"@table{hashlib.sha256(data).hexdigest()[:16]}", "\\" + data.hex("\\")
+        self.items[name] = f'{name} = private unnamed_addr constant [{len(data)} x i8] c"{escaped}", align {alignment}'
         return Typed(POINTER, name)
 
     def __str__(self) -> str:

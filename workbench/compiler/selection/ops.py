@@ -12,7 +12,7 @@ class Op:
     """
     apply     `entry` on `args`, with `shift` as its immediate
     same      its argument, which computes an equal node
-    pair      two vectors that one operand takes together
+    pair      two vectors that one operand takes together; a window has its middle between them
     scalar    a value that every lane shares, in a scalar register
     splat     the same in a vector; with several `args`, those scalars in turn
     packed    a value that the pack function works out

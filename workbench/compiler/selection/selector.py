@@ -223,7 +223,7 @@ class Selector:
             word = make("group", tuple(values) * copies, operand.dtype) if operand.dtype.bits < 32 else values[0]
             return Op("scalar", word, 32, 0.0 if is_fixed(word) else _REGISTER_COST * 4)
         ops = tuple(self.best(value, operand.lane_bits) for value in values)
-        cost = _PAIRING_COST + sum(map(self.price, ops))
+        cost = _PAIRING_COST + self.price(ops[0]) + self.price(ops[-1])
         return Op("pair", make("group", tuple(values), operand.dtype), operand.lane_bits, cost, ops)
 
     def dot(self, node: Node, start: Op | None) -> Op:

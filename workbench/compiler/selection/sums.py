@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from math import inf
 from typing import TYPE_CHECKING
 
+from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.instructions.shapes import Place, Slot, Step
@@ -116,6 +118,8 @@ class Sums:
             ]
             if position >= _PARTNERS_TRIED and moves:
                 break
+        for move in self._windows(terms, bits):
+            options.append((price(move, accumulating) - sum(alone(terms[k]) for k in move.covers if k), move))
         cost, best = min(options, key=lambda option: option[0], default=(inf, None))
         return best if cost < inf else None
 
@@ -151,6 +155,20 @@ class Sums:
                     best[adds] = min(best.get(adds, move), move, key=lambda move: move.cost)
             self._doubles[first, second, bits] = list(best.values())
         return self._doubles[first, second, bits]
+
+    def _windows(self, terms: list[Term], bits: int) -> Iterator[_Move]:
+        """The ways to add the first term with two neighbours in its row."""
+        steps = [step for step in self.isa.steps(bits) if len(step.slots) == 3]
+        if not steps or len(terms) < 3 or self.select.lanes != self.isa.lanes(bits // 2):
+            return
+        row = {indices.distance_along_row(terms[0][0], node): k for k, (node, _) in enumerate(terms)}
+        for first, step in product((-2, -1, 0), steps):
+            covers = tuple(row[first + k] for k in range(3) if first + k in row)
+            found = [
+                next(_bindings(step, slot, terms[k], False), {}) for slot, k in zip(step.slots, covers, strict=False)
+            ]
+            if len(found) == 3 and all(found):
+                yield self._move(step, covers, dict(ChainMap(*found)))
 
     def _starts(self, term: Term, bits: int) -> list[tuple[Step, dict[Place, Node], Slot]]:
         """The steps of two slots that `term` can fill one of, each with the slot that is left."""

@@ -141,11 +141,13 @@ class Lowering:
     def _operand(self, op: Op, block: Block) -> Registers:
         if op.kind == "scalar":
             return [self.uniforms.scalar(op.node, op.bits)]
-        if op.kind == "pair":
-            return [
-                self.values.join(*both) for both in zip(*(self.registers(arg, block) for arg in op.args), strict=True)
-            ]
-        return self.registers(op, block)
+        if op.kind != "pair":
+            return self.registers(op, block)
+        low, high = self.registers(op.args[0], block), self.registers(op.args[-1], block)
+        if len(op.args) == 3 and (live := len(block.live)) % 2:  # The last lane's middle is in the lane after it.
+            picks: list[Pick] = [*((low[0], k) for k in range(live)), (self.registers(op.args[1], block)[0], live - 1)]
+            low = [self.values.shuffle(picks + [None] * (block.lanes - len(picks)), op.bits)]
+        return [self.values.join(*both) for both in zip(low, high, strict=True)]
 
     def _zip(self, op: Op, layout: Layout, block: Block) -> Registers:
         narrow = replace(layout, bits=op.bits // 2)
