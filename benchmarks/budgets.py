@@ -83,7 +83,7 @@ def row(goal, trials):
     types = "×".join(value for name, value in case.workload.params.items() if name.endswith("_type"))
     peer = (f"{goal.peer_value} ({goal.peer})", f"{speed_up(goal.peer_value):.2f}") if goal.peer_value else ("", "")
     return (
-        f"{case.name} {types}",
+        f"{case.name} {types}".strip(),
         unit,
         default,
         tuned,
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     options = parse_options(__doc__, [HVX, A76, A55, V1], sorted({goal.case.workload.name for goal in GOALS}))
     for target in options.targets:
         columns = "Case", "Unit", "Untuned", "Tuned", "Best peer", "Speed-up", "Budget", "Met", "Tuning, s (timed)"
-        print_header(f"{target} ({method(target)}, with ideal memory)", *columns)
+        print_header(f"{target} ({method(target)}; memory stalls left out)", *columns)
         for goal in GOALS:
             if goal.target == target and goal.case.workload.name in options.cases:
                 print_row(*row(goal, options.trials))

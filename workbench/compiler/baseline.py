@@ -25,7 +25,9 @@ def build_baseline(workload: Workload, target: Target, path: Path, symbol: str) 
     storage = Storage(workload)
     scalars = _emitter(storage, target, path)
     module = scalars.f.module
-    nests = [_loops(tensor, storage, path is Path.STANDARD) for tensor in workload.tensors if tensor.body]
+    nests = [
+        _loops(tensor, storage, path is Path.STANDARD, target.hvx_bytes) for tensor in workload.tensors if tensor.body
+    ]
     for nest in nests:
         scalars.run(nest)
         scalars.f.forget()
@@ -54,7 +56,7 @@ def _emitter(storage: Storage, target: Target, path: Path) -> Scalars:
     return Scalars(Function(Module(attributes), index_bits), storage)
 
 
-def _loops(tensor: Tensor, storage: Storage, for_vectoriser: bool) -> Nest:
+def _loops(tensor: Tensor, storage: Storage, for_vectoriser: bool, hvx_bytes: int) -> Nest:
     (body,) = c.rewrite([c.simplify(tensor.definition)], expand_requantize)
     if for_vectoriser:  # It takes only the innermost loop, which a small window should not be.
         (body,) = c.rewrite([body], unroll_stencils)
@@ -64,11 +66,19 @@ def _loops(tensor: Tensor, storage: Storage, for_vectoriser: bool) -> Nest:
     # A vectoriser gives up on a loop with clamped indices, so the borders get loops of their own.
     inside = indices.interior([body], last) if for_vectoriser else range(0)
     parts = []
-    for part in filter(None, (range(inside.start), inside, range(inside.stop, last.extent))):
+    for part in filter(
+        None, (range(inside.start), *_in_whole_vectors(inside, hvx_bytes), range(inside.stop, last.extent))
+    ):
         own = axis(last.attr[0], len(part), part.start)
         store = Assignment(storage.element(tensor, (*outer, own)), tensor.dtype.bits, c.substitute(body, {last: own}))
         parts.append(Nest(own, (store,)))
     return Nest.over(outer, parts)
+
+
+def _in_whole_vectors(run: range, lanes: int) -> tuple[range, ...]:
+    """On HVX the end of a loop stays scalar. Where that is most of a vector, one overlapping vector takes its place."""
+    left_over = len(run) % lanes if len(run) > lanes > 0 else 0
+    return (run[:-left_over], run[-lanes:]) if 4 * left_over > 3 * lanes else (run,)
 
 
 def _accesses(nest: Nest | Assignment, storage: Storage) -> Iterator[Loop | Access]:
