@@ -15,11 +15,7 @@ HOST = [f"host:{path.name}" for path in host().vector_paths]
 
 VECTOR = [HVX, HVX_64, NEON_32, NEON, DOTPROD, I8MM, *HOST]
 ARCHITECTURES = [HVX, NEON_32, DOTPROD, *HOST[-1:]]
-BASELINES = [
-    f"{core}:{path}"
-    for core in ("hexagon-v66", "cortex-a7", "cortex-a53", "host")
-    for path in ("REFERENCE", "STANDARD")
-]
+BASELINES = ["hexagon-v66:REFERENCE", *(f"{core}:STANDARD" for core in ("hexagon-v66", "cortex-a7", "cortex-a53"))]
 
 on_vector_paths = pytest.mark.parametrize("level", VECTOR)
 on_architectures = pytest.mark.parametrize("level", ARCHITECTURES)

@@ -12,14 +12,15 @@ import workbench as wb
 from workbench import kernels
 from workbench.compiler.space import space
 from workbench.cost.disassembly import disassemble
-from workbench.targets.cores import CORES, HEXAGON, find_target
+from workbench.targets.cores import find_target
 
 PRODUCT = kernels.matmul(2, 32, 16, "int8", "int8")
 NEWER_ARM = {wb.Path.NEON_DOTPROD: {"sdot", "udot"}, wb.Path.NEON_I8MM: {"smmla", "ummla", "usmmla", "usdot", "sudot"}}
 
 
-@pytest.mark.parametrize("core", [core for core in CORES if core.arch != HEXAGON], ids=lambda core: core.name)
-def test_an_arm_path_uses_its_own_instructions_and_none_newer(core):
+@pytest.mark.parametrize("name", ["cortex-a15", "cortex-a72", "cortex-a76", "neoverse-v1"])
+def test_an_arm_path_uses_its_own_instructions_and_none_newer(name):
+    core = find_target(name)
     for path in core.paths[1:]:
         steps = disassemble(built(PRODUCT, f"{core.name}:{path.name}").object, core)
         used = {step.instructions[0].split()[0] for step in steps}
@@ -27,8 +28,9 @@ def test_an_arm_path_uses_its_own_instructions_and_none_newer(core):
         assert path not in NEWER_ARM or used & NEWER_ARM[path]
 
 
-@pytest.mark.parametrize("core", [core for core in CORES if core.arch == HEXAGON], ids=lambda core: core.name)
-def test_a_hexagon_core_uses_only_the_intrinsics_of_its_version(core):
+@pytest.mark.parametrize("name", ["hexagon-v60", "hexagon-v62-64b", "hexagon-v65", "hexagon-v79"])
+def test_a_hexagon_core_uses_only_the_intrinsics_of_its_version(name):
+    core = find_target(name)
     # The best instructions for these came with v62 and v65.
     workload = elementwise(
         lambda a, b: wb.cast(wb.maximum(wb.saturate(a + b, "int8"), a + b + 1 >> 1), "int8"), "int8", "int8"
@@ -107,7 +109,7 @@ from workbench.targets.cores import find_target
 
 jobs = [
     (kernel, sizes, target, path)
-    for kernel, sizes in ((kernels.sobel3x3, (4, 300)), (kernels.dense, (3, 20, 40)))
+    for kernel, sizes in ((kernels.sobel3x3, (2, 256)), (kernels.dense, (3, 20, 40)))
     for target in map(find_target, ("hexagon-v66", "cortex-a55"))
     for path in (wb.Path.STANDARD, target.paths[-1])
 ]

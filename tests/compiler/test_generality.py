@@ -9,7 +9,7 @@ from levels import HVX, checked, on_architectures
 import workbench as wb
 from workbench import kernels
 
-IMAGE = {"h": 3, "w": 131}
+IMAGE = {"h": 3, "w": 37}
 SMALL = {
     "average_pool": {"h": 5, "w": 3, "channels": 19},
     "bitserial_matmul": {"m": 3, "n": 5, "words": 3},

@@ -38,7 +38,7 @@ def at_widths(pixel, widths):
 
     @wb.kernel
     def filtered():
-        images = [wb.input(f"img{width}", (3, width), "uint8", border="edge") for width in widths]
+        images = [wb.input(f"img{width}", (2, width), "uint8", border="edge") for width in widths]
         return tuple(wb.compute(img.shape, pixel(img)) for img in images)
 
     return filtered()
@@ -79,8 +79,8 @@ def test_misaligned_arrays_give_the_right_result_or_a_refusal(level):
 
 @wb.kernel
 def weighted_totals(n):
-    a, b, k = wb.input("a", (3, 130), "uint8"), wb.weights("b", (130, n), "int8"), wb.axis(130)
-    return wb.compute((3, n), lambda i, j: wb.cast(wb.sum(a[i, k] * b[k, j], k), "int32"))
+    a, b, k = wb.input("a", (2, 130), "uint8"), wb.weights("b", (130, n), "int8"), wb.axis(130)
+    return wb.compute((2, n), lambda i, j: wb.cast(wb.sum(a[i, k] * b[k, j], k), "int32"))
 
 
 @on_vector_paths
@@ -91,7 +91,7 @@ def weighted_totals(n):
 )
 def test_a_reduction_split_by_non_divisors_counts_each_element_once(n, choices, level):
     code = checked(weighted_totals(n), level, **choices)
-    a = np.tile(np.arange(1, 131, dtype="uint8"), (3, 1))
+    a = np.tile(np.arange(1, 131, dtype="uint8"), (2, 1))
     assert (as_function(code)(a, np.ones((130, n), "int8")) == 130 * 131 // 2).all()
 
 

@@ -28,8 +28,11 @@ def for_workload(workload: Workload, isa: InstructionSet, given: Given) -> dict[
 def for_stencil(body: Node, axes: Sequence[Node], isa: InstructionSet, given: Given) -> Choices:
     """Sliding down the rows shares the horizontal pass. HVX streams along them, as that is how it prefetches."""
     nodes = list(walk([body]))
-    products = ({term for term in node.args if term.op == "mul" and term.args[0] is not term.args[1]} for node in nodes)
-    if not axes or max(map(len, products)) > 2:  # Weights given at run time make no two passes alike.
+
+    def is_weighted(term: Node) -> bool:
+        return term.op == "mul" and any(factor.axes.isdisjoint(axes) for factor in term.args)
+
+    if any(sum(map(is_weighted, node.args)) > 2 for node in nodes):  # Such weights make no two passes alike.
         return Choices().having(given)
     reads = (node for node in nodes if node.op == "read")
     decimates = any((indices.stride_along(index, axes[-1]) or 0) > 1 for read in reads for index in read.args)
@@ -59,7 +62,10 @@ def dot_sizes(stage: Stage, isa: InstructionSet) -> list[int]:
 def for_arithmetic(stage: Stage, isa: InstructionSet, given: Given) -> Choices:
     wide = any(node.op in ("linear", "reduce") and node.dtype.bits > 16 for node in stage.nodes)
     sums_lanes = any(node.args[0].op == "linear" for node in stage.reductions)
-    dot = given.get("dot") or (dot_sizes(stage, isa)[-1] if (stage.summed_products and wide) or sums_lanes else 1)
+    weighted = any(
+        stage.reductions or is_fixed(a) or is_uniform(a) for node in stage.summed_products for a in node.args
+    )
+    dot = given.get("dot") or (dot_sizes(stage, isa)[-1] if (weighted and wide) or sums_lanes else 1)
     steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
     if steps <= _WRITTEN_OUT * min(dot, 4):
         unroll = 1 << (steps - 1).bit_length()
@@ -132,11 +138,9 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
     if not stage.slides:
         return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
     if isa.aligned_memory:
-        return {
-            "blocks": row_blocks if row_blocks <= WHOLE_ROW and size < 60 else 3 if size < 100 else 1,
-            "rows": 2,
-            "peel": stage.height > 16,
-        }
+        whole = row_blocks <= WHOLE_ROW and size < 60
+        blocks = row_blocks if whole else 3 if size < 100 else 1
+        return {"blocks": blocks, "rows": 2, "peel": stage.height > 16, "carry": not whole or blocks < 3}
     strip = _STRIP if stage.height > 2 * _STRIP else 0
     return {"blocks": 1, "rows": 4 if size < 60 else 2, "inner": "down", "peel": True, "align": False, "strip": strip}
 

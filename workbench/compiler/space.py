@@ -8,6 +8,7 @@ from math import gcd, prod
 
 from workbench.compiler import defaults
 from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.build import estimate
 from workbench.compiler.checks import NAMES, require_support
@@ -53,7 +54,7 @@ def _that_fits(
     workload: Workload, target: Target, path: Path, start: Schedule, options: Mapping[str, tuple[Value, ...]]
 ) -> Schedule:
     """`start` with its tile made smaller, one choice after another, until the registers nearly suffice."""
-    for name in ("rows", "blocks", "lanes", "carry"):
+    for name in ("rows", "blocks", "fuse", "lanes", "carry"):
         smaller = start.replace(**{name: options[name][0]}) if name in options else start
         with suppress(ScheduleError):
             if smaller != start and estimate(workload, target, path, start).spare_registers > -_HOPELESS_SPILLS:
@@ -71,7 +72,7 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
     nodes, dots = list(walk(stage.values)), defaults.dot_sizes(stage, isa)
     scaled = any(node.op == "linear" and node.roles and set(node.attr[0]) - {1, -1} for node in nodes)
     filled = any(indices.bordered_dims(node) and not isinstance(node.attr.border, str) for node in nodes)
-    weighted = bool(stage.summed_products)
+    weighted = any(is_fixed(a) or is_uniform(a) for node in stage.summed_products for a in node.args)
     return {
         "fuse": _when(plan.fusible),
         "separate": _when(plan.stencil_dims and not weighted, NAMES["separate"][:: 1 if plan.stencil_dims > 1 else 2]),
@@ -154,4 +155,5 @@ def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
         yield {"rows": 2 * chosen.rows}
     if not stage.summed_products:
         yield from ({"separate": "no", "dot": size} for size in defaults.dot_sizes(stage, isa)[1:] if not stage.slides)
+    yield {"fuse": False}
     yield from ({"vectorise": view} for view in plan.main.views)

@@ -70,7 +70,9 @@ class Plan:
         if choices.separate != "no":
             body = passes.separate(body, tensor.axes, axes[-1] if choices.separate == "vertical" else axes[0])
         self.inlined |= {
-            made: cascaded(made.definition) for made in passes.tensors.values() if made not in self.inlined
+            made: cascaded(c.rewrite([made.definition], reductions.unroll_stencils)[0])
+            for made in passes.tensors.values()
+            if made not in self.inlined
         }
         return cascaded(body)
 

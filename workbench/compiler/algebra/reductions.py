@@ -38,12 +38,18 @@ def unroll_stencils(node: Node) -> Node:
     limit = _LARGEST_STENCIL if all(slides) else _SMALL if any(slides) else _TINY
     steps = prod(index.extent for inner in walk([node]) if inner.op == "reduce" for index in inner.args[1:])
     short = all(index.extent <= _LONGEST_TAPS for index in axes)
-    return c.combine(node.attr, _terms(body, axes)) if short and steps <= limit else node
+    if short and steps <= limit:
+        return c.combine(node.attr, _terms(body, axes))
+    if short and all(slides) and len(axes) == 2 and len(reads) == 1:  # Each column's reduction becomes a first pass.
+        down, across = sorted(axes, key=lambda axis: [axis in index.axes for index in reads[0].args].index(True))
+        return c.combine(node.attr, _terms(c.reduction(node.attr, body, [down]), [across]))
+    return node
 
 
 def input_strides(body: Node, along: Node) -> list[int | None]:
     """The step in elements that each read of an input takes along an axis; None where it has no one step."""
     reads = (node for node in walk([body]) if node.op == "read" and not is_fixed(node))
+    reads = (node for node in reads if not any(index.roles for index in node.args))
     return [indices.stride_along(indices.flatten(node.args, node.attr.shape), along) for node in reads]
 
 

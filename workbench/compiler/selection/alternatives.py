@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.compiler.algebra.indices import split_constant
-from workbench.compiler.algebra.limbs import in_limbs
+from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.instructions.shapes import without_clamps
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
@@ -18,8 +18,6 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
         yield from _without_division(*node.args)
     if snug and without_clamps(node) is node:
         return
-    if narrow := in_limbs(node):
-        yield narrow
     match node.op:
         case "min" | "max" if not node.is_float:
             yield from _clamps(node, bits)
@@ -105,6 +103,9 @@ def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
         yield c.bitwise("xor", c.floordiv(size, divisor), sign)
     elif divisor.op == "const":
         yield from _reciprocals(a, divisor.attr)
+    elif (is_uniform(divisor) or is_fixed(divisor)) and a.fits(I32) and divisor.hi >> 29 == 0:
+        a, reciprocal = c.hold(a), c.hold(c.floordiv(const(I32.hi), divisor))  # Worked out once, not for each lane.
+        yield _corrected(c.floordiv(c.mul(a, reciprocal), 1 << 31), a, divisor)
     else:
         yield _long_division(a, divisor)
 
@@ -139,17 +140,20 @@ def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
         return multiplier, (multiplier * divisor - (1 << shift)) * a.hi < 1 << shift
 
     least = next(shift for shift in range(128) if scaled(shift)[1])
-    for shift in {least, *(high for high in (15, 16, 31) if high > least)}:
+    for shift in dict.fromkeys((*(high for high in (15, 16) if high > least), least, max(least, 31))):
         if a.hi * (multiplier := scaled(shift)[0]) >> 63 == 0:
             yield c.floordiv(c.mul(a, multiplier), 1 << shift)
     if a.hi * scaled(least)[0] >> 32 and a.hi >> 32 == 0 and divisor >> 29 == 0:
-        # An estimate from a 31-bit multiply-high is at most two short, which the remainder shows.
-        spare = a.hi >> 31
-        shift = divisor.bit_length() - 1
+        spare, shift = a.hi >> 31, divisor.bit_length() - 1
         high = c.floordiv(c.mul(c.hold(c.floordiv(a, 1 << spare)), (1 << 31 + shift) // divisor), 1 << 31)
-        guess = c.hold(c.floordiv(high, 1 << shift - spare))
-        rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, 4 * divisor - 1))
-        yield c.add(guess, *(c.less(k * divisor - 1, rest) for k in (1, 2, 3)))
+        yield _corrected(c.floordiv(high, 1 << shift - spare), a, const(divisor))
+
+
+def _corrected(guess: Node, a: Node, divisor: Node) -> Node:
+    """The quotient, from the estimate of a 31-bit multiply-high. That is at most three short, as its remainder shows."""
+    guess = make("hold", (guess,))
+    rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, min(a.hi, 4 * divisor.hi - 1)))
+    return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in (1, 2, 3)))
 
 
 def _long_division(a: Node, divisor: Node) -> Node:

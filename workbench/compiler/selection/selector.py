@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 from math import inf, prod
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform, lane_axis
+from workbench.compiler.algebra.limbs import in_limbs
 from workbench.compiler.algebra.reductions import identity
 from workbench.compiler.selection.alternatives import alternatives
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
@@ -21,6 +22,7 @@ from workbench.language.graph import Node, const, make, tensors_read, walk
 
 _REGISTER_COST = 0.05  # Of a ready-made value, so that a form which needs fewer of them wins a tie.
 _PAIRING_COST = 0.3  # Two vectors may have to move into neighbouring registers.
+_FORMS_COMPARED = 2
 _SCALAR_COST = 6  # For each lane of an operation that no instruction does.
 _LARGEST_INDEX_TABLE = 1 << 14
 _PACKED_GROWTH = 8  # Packing may repeat weights this many times over, beside a fixed allowance.
@@ -184,11 +186,20 @@ class Selector:
             case "linear" | "mul" if not node.is_float:
                 yield self.sums.cover(node, bits)
             case _:
-                yield (matched := cheapest(*self._matched(node, bits)))
-                snug = matched.cost < inf and all(arg.dtype.bits <= bits for arg in node.args)
-                for other in alternatives(node, bits, snug):
-                    self._count_uses(other)
-                    yield self._same(node, self._vectorised(other, bits)) if other is not node else IMPOSSIBLE
+                yield self._by_pattern(node, bits)
+
+    def _by_pattern(self, node: Node, bits: int) -> Op:
+        """The cheapest of the instructions that match, and of the first few other forms that can be done."""
+        best = cheapest(*self._matched(node, bits))
+        snug = best.cost < inf and all(arg.dtype.bits <= bits for arg in node.args)
+        forms = (self._in_form(node, form, bits) for form in alternatives(node, bits, snug) if form is not node)
+        best = cheapest(best, *islice((op for op in forms if op.cost < inf), _FORMS_COMPARED))
+        narrow = in_limbs(node) if best.cost == inf and bits == 32 else None
+        return self._in_form(node, narrow, bits) if narrow else best
+
+    def _in_form(self, node: Node, form: Node, bits: int) -> Op:
+        self._count_uses(form)
+        return self._same(node, self._vectorised(form, bits))
 
     def _count_uses(self, alternative: Node) -> None:
         """Notes what a new form holds and uses twice. That is computed once, but gets no discount over other forms."""
