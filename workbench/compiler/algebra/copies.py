@@ -27,7 +27,7 @@ def pad_inputs(stage: Stage, always: bool, store: Store) -> Stage:
 
     reads = defaultdict(list)
     for node in walk(stage.values):
-        if node.op == "read" and not any(index.roles for index in node.args):
+        if indices.is_plain_read(node):
             reads[node.attr].append(node)
     moved = {}
     for tensor, nodes in reads.items():
@@ -71,7 +71,7 @@ def split_tables(stage: Stage, store: Store) -> Stage:
     planes: dict[Tensor, list[Tensor]] = {}
 
     def rule(node: Node) -> Node:
-        if node.op != "read" or is_uniform(node) or is_fixed(node) or node.is_float or not node.args[0].roles:
+        if node.op != "read" or is_uniform(node) or is_fixed(node) or node.is_float or indices.is_plain_read(node):
             return node
         tensor: Tensor = node.attr
         if tensor not in planes:

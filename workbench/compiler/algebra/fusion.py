@@ -56,7 +56,7 @@ def inlined_tensors(bodies: Mapping[Tensor, Node], outputs: Sequence[Tensor], fu
         reduces = any(node.op == "reduce" for node in walk([bodies[tensor]]))
         once = all(node.axes == set(reader.axes) - set(_fixed(reader.axes)) for reader, node in reads)
         cheap = fuse and once and count <= (1 if reduces else _MOST_COPIES) and (len(reads) == 1 or not reduces)
-        if cheap or bodies[tensor].op == "read" or (tensor not in from_inputs and not reduces):
+        if cheap or indices.is_plain_read(bodies[tensor]) or (tensor not in from_inputs and not reduces):
             copies[tensor] = count
     return set(copies)
 
@@ -113,7 +113,7 @@ def _value(node: Node, inlined: Mapping[Tensor, Node], shifted: bool) -> Node:
     )
     framed = (
         (shifted or not in_place)
-        and body.op != "read"
+        and not indices.is_plain_read(body)
         and all(len(index.axes) == 1 for index in given)
         and prod(shape) > 1
     )

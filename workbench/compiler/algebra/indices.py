@@ -16,6 +16,11 @@ def read(tensor: Tensor, indices: Iterable[Node]) -> Node:
     return c.rebuild(make("read", indices, tensor), indices)
 
 
+def is_plain_read(node: Node) -> bool:
+    """Whether it reads at a place that the indices alone decide, and is no look-up by value."""
+    return node.op == "read" and not any(index.roles for index in node.args)
+
+
 def split_constant(index: Node) -> tuple[Node, int]:
     terms, constant = c.terms_of(index)
     return c.linear(terms), constant

@@ -48,8 +48,7 @@ def unroll_stencils(node: Node) -> Node:
 
 def input_strides(body: Node, along: Node) -> list[int | None]:
     """The step in elements that each read of an input takes along an axis; None where it has no one step."""
-    reads = (node for node in walk([body]) if node.op == "read" and not is_fixed(node))
-    reads = (node for node in reads if not any(index.roles for index in node.args))
+    reads = (node for node in walk([body]) if indices.is_plain_read(node) and not is_fixed(node))
     return [indices.stride_along(indices.flatten(node.args, node.attr.shape), along) for node in reads]
 
 

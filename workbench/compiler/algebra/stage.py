@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lcm
 
-from workbench.compiler.algebra.indices import bordered_dims, flatten, stride_along
+from workbench.compiler.algebra.indices import bordered_dims, flatten, is_plain_read, stride_along
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
 from workbench.language.canonical import terms_of
 from workbench.language.graph import Node, Tensor, walk
@@ -85,7 +85,7 @@ class Stage:
         """After how many steps of `axis`, or of the vector axis, the pattern of indices repeats."""
 
         def address(node: Node) -> Node:
-            plain = node.op == "read" and not (bordered_dims(node) or any(index.roles for index in node.args))
+            plain = is_plain_read(node) and not bordered_dims(node)
             return flatten(node.args, node.attr.shape) if plain else node
 
         outside_reads = list(walk(self.values, lambda node: address(node) is node))

@@ -32,10 +32,10 @@ def _fused(bodies: Sequence[Node], axes: Sequence[Node], flat: Node) -> list[Nod
 def _fuse_freely(bodies: Sequence[Node], axes: Sequence[Node]) -> bool:
     """Whether the axes only ever step through memory together, so that fusing them adds no index arithmetic."""
     flat = axis("fused", prod(index.extent for index in axes))
-    for node in walk(_fused(bodies, axes, flat), lambda node: node.op != "read" or bool(node.args[0].roles)):
+    for node in walk(_fused(bodies, axes, flat), lambda node: not indices.is_plain_read(node)):
         if node is flat:
             return False
-        if node.op == "read" and flat in node.axes and not node.args[0].roles:
+        if indices.is_plain_read(node) and flat in node.axes:
             meets_border = any(flat in node.args[dim].axes for dim in indices.bordered_dims(node))
             if meets_border or indices.stride_along(indices.flatten(node.args, node.attr.shape), flat) is None:
                 return False

@@ -85,11 +85,7 @@ def _dot_members(op: str, body: Node, isa: InstructionSet) -> int:
 
 def _member(factor: Node, place: Node, index: Node, in_registers: Register) -> Node:
     core, offset = indices.split_constant(factor)
-    if (
-        (core.op == "read" and not any(index.roles for index in core.args))
-        or is_fixed(factor)
-        or place not in factor.axes
-    ):
+    if indices.is_plain_read(core) or is_fixed(factor) or place not in factor.axes:
         return c.substitute(factor, {place: index})
     axes = (*sorted(core.axes - {place}, key=Node.order), place)
     return c.add(indices.read(in_registers("factor", axes, core), (*axes[:-1], index)), offset)

@@ -283,7 +283,7 @@ class Selector:
             return Op("gather", node, bits, self.price(body) + moves, (body,))
         if width != first.attr.dtype.bits:
             return IMPOSSIBLE
-        if not any(index.roles for index in first.args):
+        if indices.is_plain_read(first):
             return Op("gather", node, bits, 0.25 * self.registers(bits))
         if width > 8 or len(members) > 1:
             return IMPOSSIBLE
@@ -315,7 +315,7 @@ class Selector:
             return inner is node or too_wide or is_uniform(inner)
 
         def is_value(inner: Node) -> bool:
-            return stays_scalar(inner) and inner.op != "at" and (inner.op != "read" or bool(inner.args[0].roles))
+            return stays_scalar(inner) and inner.op != "at" and not indices.is_plain_read(inner)
 
         parts = [inner for inner in walk([node], is_value) if not stays_scalar(inner)]
         args = tuple(self._same(part, self.best(part, part.dtype.bits)) for part in parts)

@@ -27,12 +27,7 @@ class Uniforms:
         """A place, an offset from it and a size, if `node` is just the bytes that lie there."""
         members = node.args if node.op == "group" else (node,)
         first = members[0]
-        if (
-            first.op != "read"
-            or is_fixed(first)
-            or indices.bordered_dims(first)
-            or (first.args and first.args[0].roles)
-        ):
+        if not indices.is_plain_read(first) or is_fixed(first) or indices.bordered_dims(first):
             return None
         tensor, start = first.attr, indices.flatten(first.args, first.attr.shape)
         if node.op == "group" and (
