@@ -101,6 +101,14 @@ def test_every_plot_works_on_awkward_studies(board, awkward, state):
     assert len(listed(board)) == min(50, len(awkward[state].df))
 
 
+def test_the_form_becomes_the_arguments_of_tune(board):
+    ask_for(board, 5, w=" 256 ")
+    for target in ("cortex-a53", "hexagon-v66"):
+        board.form.more_targets.value = target
+    request = board.form.request()
+    assert (repr(request["workload"]), request["targets"]) == ("dilate3x3(h=8, w=256)", ["hexagon-v66", "cortex-a53"])
+
+
 def test_the_leaderboard_sorts_filters_and_pages(board):
     board.add(study_of(*(trial(1000 - at, schedule={"rows": at % 4}) for at in range(60))))
     leaders = board.leaderboard

@@ -33,7 +33,7 @@ def test_a_variant_shows_each_stage_of_its_code(tuned):
     best = tuned.best()
     text = Reader(show_variant(best)).text
     assert all(f"{name} = {value}" in text for name, value in best.schedule.items())
-    assert best.loop_nest.strip() in text
+    assert best.loop_nest.strip() in text and ".p2align" not in text
     assert all(part in text for part in (f"{best.packets:,.0f}", "@llvm.hexagon.V6", ":endloop0", "multiply 0"))
 
 

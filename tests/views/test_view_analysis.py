@@ -91,7 +91,7 @@ def test_a_heat_map_holds_each_cells_least_cost_in_numeric_order():
     table = choices.least_costs(search, "rows", "way")
     assert (list(table.columns), list(table.index)) == ([2, 16], ["down", "up"])
     assert table.fillna(0).to_numpy().tolist() == [[200, 0], [400, 300]]
-    with pytest.raises(wb.WorkbenchError, match="no choice 'colour'. Its choices are path, rows, way"):
+    with pytest.raises(wb.WorkbenchError, match="choices are path, rows, way"):
         choices.least_costs(search, "colour")
 
 

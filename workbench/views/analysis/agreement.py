@@ -27,7 +27,7 @@ def rank_correlation(table: pd.DataFrame) -> float:
 def _paired(model: Search, device: Search) -> pd.DataFrame:
     same = ["path", "schedule"]
     modelled = model.explored[["trial", *same]].assign(model=model.source, modelled=model.explored["cycles"])
-    measured = device.explored[[*same, "source", "spread"]].assign(measured=device.explored[device.cost])
-    table = modelled.merge(measured, on=same).assign(unit=device.cost)
+    measured = device.explored[[*same, "spread"]].assign(measured=device.explored[device.cost])
+    table = modelled.merge(measured, on=same).assign(source=device.first["source"], unit=device.cost)
     table.attrs["title"] = model.title
     return table

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from workbench.errors import WorkbenchError
 from workbench.language.workload import Workload
 from workbench.log.frame import HIDDEN, choice_column
 from workbench.log.row import BASELINE, EXTERNAL, Row
@@ -18,6 +19,7 @@ from workbench.trial.toolchain import toolchain
 
 KEY = ["workload", "target", "source", "toolchain"]
 _RANKED_BY = ["status", "origin", "path", "trial", "seconds", "cycles", "issue_cycles", "packets"]
+_UNINFORMATIVE = [*KEY, "kernel", "params", "status", "message", "binary"]
 _NEEDED = set(Row._fields) - set(HIDDEN)
 
 
@@ -67,9 +69,10 @@ class Search:
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
-        """The trials that may win, the winner first."""
+        """The trials that may win, the winner first, without the text that says nothing about them."""
         order = ranking.ranked(self.trials[_RANKED_BY])  # Sorting few columns is quicker.
-        return self.trials.loc[order.index[order[self.cost] > 0]]  # Other tools log zero for a missing figure.
+        valid = order.index[order[self.cost] > 0]  # Other tools log zero for a missing figure.
+        return self.trials.drop(columns=_UNINFORMATIVE).take(self.trials.index.get_indexer(valid))
 
     @cached_property
     def explored(self) -> pd.DataFrame:

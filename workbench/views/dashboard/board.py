@@ -35,7 +35,7 @@ class Dashboard(widgets.VBox):
         self.form = Form(log)
         self.tuner = Tuner(self.form, self._watch, self.refresh)
         self.files = Files(self.add, self._shown)
-        self.study_picker = Picker(field(widgets.Dropdown, "Study", "270px"), self._turn)
+        self.study_picker = Picker(field(widgets.Dropdown, "Study", "350px"), self._turn)
         self.search_picker = Picker(field(widgets.Dropdown, "Search", "620px"), self._turn)
         self.chart = Chart(self.studies, self._draw_chart)
         self.leaderboard = Leaderboard(self._draw_leaderboard, self._inspect)

@@ -13,7 +13,7 @@ from workbench.language.kernel import Kernel
 from workbench.study.plan import STRATEGIES
 from workbench.study.tuning import DEFAULT_TRIALS
 from workbench.targets.cores import CORES
-from workbench.views.dashboard.controls import Picker, field, line
+from workbench.views.dashboard.controls import Picker, field, line, on_change
 
 _RUNNERS = ("qemu", "host", "ssh://", "adb://", "hexagon-sim", "adb-dsp://")
 
@@ -24,7 +24,9 @@ class Form:
         self.sizes: dict[str, widgets.Text] = {}
         names = [*(core.name for core in CORES), "host"]
         self.targets = widgets.TagsInput(value=["hexagon-v66"], allowed_tags=names, allow_duplicates=False)
-        self.targets.placeholder = "add a target"
+        self.more_targets = widgets.Dropdown(options=[("add…", ""), *zip(names, names, strict=True)])
+        self.more_targets.layout.width = "90px"
+        on_change(self._add_target, self.more_targets)
         self.runner = field(widgets.Combobox, "Runner", "230px", options=_RUNNERS, placeholder="QEMU and a model")
         self.trials = field(widgets.IntText, "Trials", "120px", value=DEFAULT_TRIALS)
         self.strategy = field(widgets.Dropdown, "Strategy", "160px", options=list(STRATEGIES))
@@ -36,7 +38,7 @@ class Form:
         self.widget = widgets.VBox(
             [
                 self._first_line,
-                line(widgets.Label("Targets"), self.targets, self.runner),
+                line(widgets.Label("Targets"), self.targets, self.more_targets, self.runner),
                 line(self.trials, self.strategy, self.seed, self.workers, self.log),
             ]
         )
@@ -71,6 +73,11 @@ class Form:
             "workers": self.workers.value or None,
             "log": self.log.value.strip(),
         }
+
+    def _add_target(self) -> None:
+        if name := self.more_targets.value:
+            self.targets.value = list(dict.fromkeys([*self.targets.value, name]))
+            self.more_targets.value = ""
 
     def _ask_for_sizes(self) -> None:
         parameters = inspect.signature(self._kernels[self.kernel.value].function).parameters

@@ -28,7 +28,7 @@ def watch(study: Study) -> Iterator[bool]:
 
 
 class Tuner:
-    """Tunes on a thread. It tells `on_start` of each study, its name and its targets, and calls `on_rows` as that study grows."""
+    """Tunes on a thread. `on_start` gets each study with its name and targets, and `on_rows` is called as it grows."""
 
     def __init__(
         self, form: Form, on_start: Callable[[Study, str, list[str]], object], on_rows: Callable[[], object]

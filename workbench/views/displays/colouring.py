@@ -21,7 +21,6 @@ class _AssemblyLexer(RegexLexer):
         "root": [
             (r"//.*|[#@] .*", Comment),
             (r"^[\w.$]+:", Name.Label),
-            (r"^[ \t]*\.\w.*", Comment.Preproc),
             (r"\b(?:[vqd]\d+(?::\d+)?|[xyz]mm\d+)\b(?:\.\w+)*", Name.Variable),
             (r"\b[rwxp]\d+\b", Text),
             (r"\b[a-z]\w*(?=\()|:[a-z]\w*", Keyword),

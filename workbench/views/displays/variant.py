@@ -1,5 +1,6 @@
 """A variant, from its schedule down to its machine code, alone or beside another."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from workbench.views.displays.markup import Html, Page, join, note, number, page
 from workbench.views.wording import count, duration
 
 _HOT_LOOP = "Hot loop"
+_DIRECTIVE = re.compile(r"^(?:[ \t]+\.\w|\.LCPI).*\n", re.MULTILINE)  # With the labels of constants.
 _FIGURES: dict[str, tuple[str, Callable[[Any], str]]] = {
     "source": ("source", str),
     "seconds": ("measured time", duration),
@@ -113,7 +115,7 @@ def _parts(variant: Variant) -> dict[str, Html]:
         texts: dict[str, tuple[str, Lexer]] = {
             "Loop nest": (code.loop_nest, PYTHON),
             "LLVM IR": (code.llvm_ir, LLVM),
-            "Assembly": (variant.assembly, ASSEMBLY),
+            "Assembly": (_DIRECTIVE.sub("", variant.assembly), ASSEMBLY),
         }
         parts = {title: block(*text) for title, text in texts.items() if text[0]}
         if code.instructions or code.fallbacks:

@@ -24,23 +24,23 @@ class Plot(Figure):
 
     def __init__(self, width: float = PANEL[0], height: float = PANEL[1]) -> None:
         super().__init__((width, height), dpi=100, layout="constrained")
+        self._raster = FigureCanvasAgg(self)
 
     def _repr_png_(self) -> bytes:
-        return png(self)
+        picture = BytesIO()
+        self._raster.print_png(picture, pil_kwargs={"compress_level": 1})  # `savefig` would draw it twice.
+        return picture.getvalue()
 
+    def reframe(self, left: float, right: float) -> Axes:
+        """Fresh axes with these margins in inches, for a plot that is redrawn often.
 
-def png(drawn: Drawn) -> bytes:
-    picture, figure = BytesIO(), drawn.figure
-    assert isinstance(figure, Figure)
-    FigureCanvasAgg(figure).print_png(picture, pil_kwargs={"compress_level": 1})  # `savefig` would draw it twice.
-    return picture.getvalue()
-
-
-def framed(left: float, right: float) -> Axes:
-    """Axes with these margins in inches. They draw twice as fast as fitted ones, and hold still between redraws."""
-    figure, (width, height), below, above = Plot(), PANEL, 0.65, 0.68
-    figure.set_layout_engine("none")
-    return figure.add_axes((left / width, below / height, 1 - (left + right) / width, 1 - (below + above) / height))
+        They hold still, need no fitting, and reuse the sizes of the text that this figure has measured before.
+        """
+        (width, height), below, above = self.get_size_inches(), 0.65, 0.68
+        self.set_layout_engine("none")
+        for old in self.axes:
+            self.delaxes(old)
+        return self.add_axes((left / width, below / height, 1 - (left + right) / width, 1 - (below + above) / height))
 
 
 def single(ax: Axes | None, width: float = PANEL[0], height: float = PANEL[1]) -> tuple[Drawn, Axes]:

@@ -13,7 +13,7 @@ from workbench.views.plots import style
 from workbench.views.plots.canvas import Drawn, panels
 from workbench.views.wording import amount, counted, none_valid, shortened, value_text
 
-_MOST_BARS = 10
+_MOST_BARS = 8
 _MOST_TICKS = 12
 _MOST_NUMBERED = 40  # Cells of a heat map, past which a colour bar takes the place of their numbers.
 

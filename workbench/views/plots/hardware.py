@@ -14,7 +14,7 @@ from workbench.views.plots import style
 from workbench.views.plots.canvas import Drawn, panels
 from workbench.views.wording import brief, count, none_valid
 
-_PART_LOOKS = ((style.BLUE, ""), (style.ORANGE, "///"), (style.GREEN, "..."))
+_PART_COLOURS = (style.BLUE, style.ORANGE, style.SKY)
 
 
 def roofline(
@@ -76,8 +76,8 @@ def _cycle_split(search: Search, ax: Axes, top: int) -> None:
     table = hardware.cycle_split(search, top)
     places, starts = np.arange(len(table)), np.zeros(len(table))
     keys: list[Artist] = []
-    for part, (colour, hatch) in zip(hardware.PARTS, _PART_LOOKS, strict=True):
-        bars = ax.barh(places, table[part], 0.7, starts, color=colour, hatch=hatch, edgecolor="white", linewidth=0)
+    for part, colour in zip(hardware.PARTS, _PART_COLOURS, strict=True):
+        bars = ax.barh(places, table[part], 0.7, starts, color=colour)
         bars[0].set_label(part)
         keys.append(bars[0])
         starts = starts + table[part].to_numpy(float)
@@ -85,7 +85,8 @@ def _cycle_split(search: Search, ax: Axes, top: int) -> None:
     if floor := hardware_floor(search):
         label = style.plain(f"hardware floor\n({floor[1]})")
         keys.append(ax.axvline(floor[0], color=style.INK, linestyle="--", linewidth=1, label=label))
-    ax.set_yticks(places, [style.plain(f"trial {row.trial}, {row.path}") for row in table.itertuples()])
+    ax.set_yticks(places, [style.plain(f"{row.trial}, {row.path}") for row in table.itertuples()])
+    ax.set_ylabel("trial and path")
     ax.set(xlim=(0, starts.max() * 1.18), ylim=(max(len(table), 4) - 0.5, -0.5), xlabel=search.unit)
     ax.xaxis.set_major_formatter(lambda tick, _: brief(tick))
     style.legend(ax, keys)

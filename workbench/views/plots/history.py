@@ -48,7 +48,9 @@ def convergence(
         return drawn
     like = valid[0][1]
     mixed = len({search.key for _, search in valid}) > 1
-    style.heading(ax, like.title, like.first["source"] + ", with differing toolchains or definitions" * mixed)
+    style.heading(
+        ax, like.title, f"{like.first['source']}, with differing toolchains or definitions" if mixed else like.source
+    )
     looks = zip(cycle((style.BLUE, style.ORANGE, style.GREEN, style.PINK)), cycle(("-", "--", ":")), strict=False)
     lines = [_staircase(search, ax, name, *look) for (name, search), look in zip(valid, looks, strict=False)]
     _frame(like, pd.concat(best_so_far(search) for _, search in valid), ax)
@@ -88,8 +90,8 @@ def _staircase(search: Search, ax: Axes, name: str, colour: str, dashes: str) ->
 def _ancestry(search: Search, ax: Axes) -> list[Line2D]:
     """Rings on the steps. The legend says what each changed, since labels beside them would collide."""
     steps = ancestry(search)
-    ring = style.WINNER | {"marker": "o", "markersize": 10}
-    ax.plot(steps["trial"], steps[search.cost], linewidth=1, markevery=slice(0, -1), **ring | {"linestyle": ":"})
+    ring: dict[str, Any] = style.WINNER | {"marker": "o", "markersize": 10}
+    ax.plot(steps["trial"], steps[search.cost], linewidth=1, markevery=slice(0, -1), **ring)[0].set_linestyle(":")
     ax.plot(steps["trial"].iloc[-1], steps[search.cost].iloc[-1], **style.WINNER)
     hidden = len(steps) - _MOST_STEPS
     keys = [style.remark("The winner's ancestry" + f"\n({hidden} steps left out)" * (hidden > 0))] * (len(steps) > 1)
