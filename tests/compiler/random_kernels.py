@@ -243,12 +243,12 @@ def variants(seed):
 def check(seed):
     """The number of variants that agree with the oracle. A schedule may be refused, unless it is the default."""
     agreed = 0
-    for number, (workload, target, path, schedule) in enumerate(dict.fromkeys(variants(seed))):
+    for workload, target, path, schedule in dict.fromkeys(variants(seed)):
         try:
             verify(build(workload, target, path, schedule))
             agreed += 1
         except Exception as error:
-            if not (number and isinstance(error, wb.ScheduleError)):
+            if not isinstance(error, wb.ScheduleError) or schedule == space(workload, target, path).default:
                 error.add_note(f"seed {seed}: {target.name} {path.name} {schedule}")
                 raise
     return agreed

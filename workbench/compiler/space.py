@@ -122,7 +122,10 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "align": _when(shifts),
         "carry": _when(shifts),
         "hoist": _when(stage.has_vector_weights and steps <= 64, (0, 8, 16, 32)),
-        "prefetch": _when(isa.aligned_memory or (stage.height > 1 and not stage.broadcasts), (0, 1, 2, 4)),
+        "prefetch": _when(
+            isa.aligned_memory or (chosen.prefetch and not stage.broadcasts),
+            (0, 1, 2, 4)[: 4 if chosen.prefetch else 2],
+        ),
         "pipeline": _when(isa.aligned_memory or isa.pairs_half_loads),
         "split_loads": _when(isa.pairs_half_loads),
     }

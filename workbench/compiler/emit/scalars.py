@@ -15,26 +15,26 @@ from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, axis, make
 
 _LONG_DIVISION = """\
-define internal i64 @long_division(i64 %top, i64 %bottom) #0 {
+define internal {t} @divide_{t}({t} %top, {t} %bottom) #0 {{
 entry:
   br label %step
 step:
-  %left = phi i32 [64, %entry], [%fewer, %step]
-  %bits = phi i64 [%top, %entry], [%quotient, %step]
-  %rest = phi i64 [0, %entry], [%remainder, %step]
-  %partial = call i64 @llvm.fshl.i64(i64 %rest, i64 %bits, i64 1)
-  %goes = icmp uge i64 %partial, %bottom
-  %taken = select i1 %goes, i64 %bottom, i64 0
-  %remainder = sub i64 %partial, %taken
-  %digit = zext i1 %goes to i64
-  %moved = shl i64 %bits, 1
-  %quotient = or i64 %moved, %digit
+  %left = phi i32 [{bits}, %entry], [%fewer, %step]
+  %digits = phi {t} [%top, %entry], [%quotient, %step]
+  %rest = phi {t} [0, %entry], [%remainder, %step]
+  %partial = call {t} @llvm.fshl({t} %rest, {t} %digits, {t} 1)
+  %goes = icmp uge {t} %partial, %bottom
+  %taken = select i1 %goes, {t} %bottom, {t} 0
+  %remainder = sub {t} %partial, %taken
+  %digit = zext i1 %goes to {t}
+  %moved = shl {t} %digits, 1
+  %quotient = or {t} %moved, %digit
   %fewer = sub i32 %left, 1
   %more = icmp ne i32 %fewer, 0
   br i1 %more, label %step, label %done
 done:
-  ret i64 %quotient
-}"""
+  ret {t} %quotient
+}}"""
 
 
 @dataclass(frozen=True)
@@ -153,9 +153,8 @@ class Scalars(Arithmetic):
         """The 32-bit cores cannot divide, and a library must link without the compiler's run-time support."""
         if self.f.index.bits == 64 or (divisor.op == "const" and top.type.bits <= 32):
             return super()._unsigned_divide(top, bottom, divisor)
-        self.f.module.items.setdefault("long_division", _LONG_DIVISION)
-        quotient = self.f.call("long_division", Type(64), *(self.f.resize(v, 64, False) for v in (top, bottom)))
-        return self.f.resize(quotient, top.type.bits, False)
+        self.f.module.items[name := f"divide_{top.type}"] = _LONG_DIVISION.format(t=top.type, bits=top.type.bits)
+        return self.f.call(name, top.type, top, bottom)
 
 
 def _piece_by_piece(node: Node) -> Node:
