@@ -150,7 +150,7 @@ def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
 
 
 def _corrected(guess: Node, a: Node, divisor: Node) -> Node:
-    """The quotient, from the estimate of a 31-bit multiply-high. That is at most three short, as its remainder shows."""
+    """The quotient, from a 31-bit multiply-high that is at most three short, as its remainder shows."""
     guess = make("hold", (guess,))
     rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, min(a.hi, 4 * divisor.hi - 1)))
     return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in (1, 2, 3)))
