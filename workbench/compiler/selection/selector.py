@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import count, islice
-from math import inf, prod
+from math import inf
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform, lane_axis
@@ -11,6 +12,7 @@ from workbench.compiler.algebra.limbs import in_limbs
 from workbench.compiler.algebra.reductions import identity
 from workbench.compiler.selection.alternatives import alternatives
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
+from workbench.compiler.selection.ready import ready_kind
 from workbench.compiler.selection.sums import Sums
 from workbench.instructions.entry import Instruction, Operand, scalar
 from workbench.instructions.matching import matches
@@ -18,23 +20,25 @@ from workbench.instructions.sets import InstructionSet
 from workbench.instructions.shapes import without_clamps
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
-from workbench.language.graph import Node, const, make, tensors_read, walk
+from workbench.language.graph import Node, const, make, walk
 
 _REGISTER_COST = 0.05  # Of a ready-made value, so that a form which needs fewer of them wins a tie.
+_SPLAT_COST = 4  # In those, for a scalar that the loop must load.
 _PAIRING_COST = 0.3  # Two vectors may have to move into neighbouring registers.
 _FORMS_COMPARED = 2
 _SCALAR_COST = 6  # For each lane of an operation that no instruction does.
-_LARGEST_INDEX_TABLE = 1 << 14
-_PACKED_GROWTH = 8  # Packing may repeat weights this many times over, beside a fixed allowance.
-_PACKED_ALLOWANCE = 1 << 16
+
+_WRAPS = {"linear", "reduce", "hold", "cast"}  # Right in the low bits of any lane, so wider ones gain nothing.
+_NARROWS = {"floordiv", "shr", "min", "max", "abs", "where", "lt", "le", "eq", "round", "mod", "popcount"}
 
 
 class Selector:
     def __init__(self, isa: InstructionSet, lanes: int, tile: int, multiply_cost: int, roots: Sequence[Node]) -> None:
         """`lanes` elements make a block, and `tile` elements one step of the vector loop."""
-        self.isa, self.lanes, self.tile = isa, lanes, tile
+        self.isa, self.lanes = isa, lanes
         self.multiply_weight = 0.4 * multiply_cost - 0.2
         self.uses = c.use_counts(roots)
+        self._ready_kind = cache(partial(ready_kind, tile=tile))
         self._repeated: set[Node] = set()
         self.sums = Sums(self)
         self._folds = count()  # One reduction may be computed at two widths, each with its own accumulators.
@@ -73,9 +77,8 @@ class Selector:
             return IMPOSSIBLE
         if self.is_ready(node) or node.is_float:
             return self._direct(node, bits)
-        if (
-            self.uses[node] > 1 or node in self._repeated
-        ) and node.op != "read":  # Computed once, in lanes that hold it, and converted.
+        is_shared = self.uses[node] > 1 or node in self._repeated
+        if is_shared and node.op != "read":  # Computed once, in lanes that hold it, and converted.
             own = node.dtype.bits
             home = self._at_width(node, own)
             while home.cost < inf and home.bits != bits:
@@ -86,7 +89,7 @@ class Selector:
 
     def _at_width(self, node: Node, bits: int) -> Op:
         direct = self._widened(node, bits)
-        wraps_well = node.op in ("linear", "reduce", "read", "hold", "cast") and direct.cost < inf and bits > 8
+        wraps_well = (node.op in _WRAPS or node.op == "read") and direct.cost < inf and bits > 8
         snug = direct.cost < inf and all(arg.dtype.bits <= bits for arg in node.args) and bits > 8
         return direct if wraps_well or snug else cheapest(direct, self._narrowed(node, bits))
 
@@ -95,7 +98,7 @@ class Selector:
             return self._direct(node, bits)
         narrow = (
             self.best(node, bits // 2)
-            if node.dtype.bits == bits // 2 and self.uses[node] <= 1 and node.op in _NARROWING
+            if node.dtype.bits == bits // 2 and self.uses[node] <= 1 and node.op in _NARROWS
             else self._widened(node, bits // 2)
         )
         return cheapest(self._direct(node, bits), self._converted(narrow, node, bits))
@@ -105,7 +108,7 @@ class Selector:
         if 2 * bits > min(max(32, needed), self.isa.widths[-1]):
             return IMPOSSIBLE
         wide = self._direct(node, 2 * bits)
-        if wide.cost == inf or (node.op not in ("linear", "reduce", "hold", "cast") and needed > 2 * bits):
+        if wide.cost == inf or (node.op not in _WRAPS and needed > 2 * bits):
             wide = cheapest(wide, self._narrowed(node, 2 * bits))
         return self._converted(wide, node, bits)
 
@@ -130,31 +133,12 @@ class Selector:
     # Candidates
 
     def is_ready(self, node: Node) -> bool:
-        """Whether the vector loop gets it without computing it."""
-        return is_uniform(node) or self._is_index(node) or self.can_pack(node)
-
-    def _is_index(self, node: Node) -> bool:
-        if node.roles or len(node.axes) > 1 or node.is_float:
-            return False
-        (lane,) = node.axes
-        return node is lane or lane.extent <= _LARGEST_INDEX_TABLE or indices.repeats(node, lane, self.tile)
-
-    def can_pack(self, node: Node) -> bool:
-        if not (node.roles and is_fixed(node)):
-            return False
-        lane = lane_axis(node)
-        size = prod(
-            index.extent for index in node.axes if index is not lane or not indices.repeats(node, lane, self.tile)
-        )
-        return size <= _PACKED_ALLOWANCE or size <= _PACKED_GROWTH * sum(tensor.size for tensor in tensors_read([node]))
+        return self._ready_kind(node) is not None
 
     def _candidates(self, node: Node, bits: int) -> Iterator[Op]:
-        if self.is_ready(node):
-            kind = "splat" if is_uniform(node) else "packed" if node.roles else "index"
-            hoisted = node.op == "const" or (kind == "splat" and is_fixed(node))
-            yield Op(
-                kind, node, bits, _REGISTER_COST * (1 if hoisted else 4 if kind == "splat" else self.registers(bits))
-            )
+        if kind := self._ready_kind(node):
+            held = (1 if is_fixed(node) else _SPLAT_COST) if kind == "splat" else self.registers(bits)
+            yield Op(kind, node, bits, _REGISTER_COST * held)
             return
         match node.op:
             case "hold":
@@ -232,7 +216,7 @@ class Selector:
         if operand.form == "scalar":  # The register holds the values over and over.
             copies = 32 // operand.lane_bits
             word = make("group", tuple(values) * copies, operand.dtype) if operand.dtype.bits < 32 else values[0]
-            return Op("scalar", word, 32, 0.0 if is_fixed(word) else _REGISTER_COST * 4)
+            return Op("scalar", word, 32, 0.0 if is_fixed(word) else _REGISTER_COST * _SPLAT_COST)
         ops = tuple(self.best(value, operand.lane_bits) for value in values)
         cost = _PAIRING_COST + self.price(ops[0]) + self.price(ops[-1])
         return Op("pair", make("group", tuple(values), operand.dtype), operand.lane_bits, cost, ops)
@@ -320,9 +304,6 @@ class Selector:
         parts = [inner for inner in walk([node], is_value) if not stays_scalar(inner)]
         args = tuple(self._same(part, self.best(part, part.dtype.bits)) for part in parts)
         return Op("scalarise", node, bits, _SCALAR_COST * self.lanes + sum(arg.cost for arg in args), args)
-
-
-_NARROWING = {"floordiv", "shr", "min", "max", "abs", "where", "lt", "le", "eq", "round", "mod", "popcount"}
 
 
 def _links(node: Node, op: str) -> list[Node]:

@@ -51,7 +51,7 @@ class Sums:
         fixed = c.linear((term for term in terms if is_fixed(term[0]) and term[0].roles), constant)
         shared = c.linear(term for term in terms if is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles))
         moving = [term for term in terms if not is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles)]
-        if not is_uniform(fixed) and not self.select.can_pack(fixed):
+        if not self.select.is_ready(fixed):
             moving, fixed = moving + c.terms_of(fixed)[0], const(constant)
         ready = [c.add(fixed, shared)] if fixed.op == "const" else [fixed, shared]
         ready_terms = [(c.hold(part), 1) for part in ready if part is not const(0)]

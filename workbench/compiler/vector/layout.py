@@ -6,6 +6,8 @@ from functools import cache, cached_property
 
 from workbench.compiler.vector.values import Value, Values
 from workbench.instructions.sets import InstructionSet
+from workbench.language import canonical as c
+from workbench.language.graph import Node
 
 Pick = tuple[Value, int] | None
 
@@ -47,6 +49,14 @@ class Layout:
             register, position = self.locate(lane)
             registers[register][position] = lane
         return registers
+
+    def position(self, lane: Node) -> Node:
+        """Where a lane is, in elements, when the registers lie one after another."""
+        if not self.isa.deals_lanes:
+            return lane
+        if self.registers == 1:
+            return c.mul(lane, self.per_register // self.lanes)
+        return c.add(c.mul(c.mod(lane, self.registers), self.per_register), c.floordiv(lane, self.registers))
 
     def halves(self, register: int) -> tuple[int, int]:
         """The two registers of the twice as wide layout that hold this register's lanes."""

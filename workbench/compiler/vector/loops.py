@@ -14,6 +14,7 @@ from workbench.compiler.vector.context import Context
 from workbench.language import canonical as c
 from workbench.language.graph import Node, axis, const, walk
 
+_CHUNK_BYTES = 1 << 13
 _FEW = 32  # Rows that are under this share of all rows deserve little code.
 
 
@@ -93,8 +94,25 @@ class _Plane:
             if len(run := steady.iterations) > 1:
                 before = [item for column in every[: run.start] for item in make(column)]
                 after = [item for column in every[run.stop :] for item in make(column)]
-                return [*before, Repeat(steady.axis, run, tuple(body)), *after]
+                return [*before, *self._in_chunks(Repeat(steady.axis, run, tuple(body)), step), *after]
         return [item for column in every for item in make(column)]
+
+    def _in_chunks(self, loop: Repeat, step: int) -> list[Item]:
+        """Gives a long row an outer loop to prefetch in, as each request takes a packet of its own."""
+        context, (tile, *others) = self.context, loop.body
+        widest = max(tensor.dtype.size for tensor in (*self.stage.tensors, *(r.attr for r in self.stage.vector_reads)))
+        length = max(1, _CHUNK_BYTES // (step * widest))
+        count = len(loop.iterations) // length
+        if not (context.isa.aligned_memory and self.choices.prefetch and length > 4 and count > 4):
+            return [loop]
+        if others or isinstance(tile, Repeat) or self.stage.reductions:
+            return [loop]
+        chunk, within = axis("chunk", count), axis("column", length)
+        place = c.linear([(chunk, length), (within, 1)], loop.iterations.start)
+        moved = context.values.substituted(tile.stores, {loop.axis: place})
+        inner = Repeat(within, range(length), (Tile(tuple(moved[store] for store in tile.stores)),))
+        rest = loop.iterations[count * length :]
+        return [Repeat(chunk, range(count), (inner,)), *([Repeat(loop.axis, rest, loop.body)] if rest else [])]
 
     def _peeled(self, first: Node, count: int, span: int, name: str, make: Rows) -> list[Item]:
         """Covers the rows that may meet the top border, whole steps of those that meet none, and then the rest."""

@@ -1,46 +1,31 @@
 """From selected operations to the registers that hold them, block by block."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from workbench.compiler.algebra.lanes import ANYTHING
-from workbench.compiler.describe import formula
 from workbench.compiler.selection.ops import Op
 from workbench.compiler.vector.blocks import Block
 from workbench.compiler.vector.context import Context
-from workbench.compiler.vector.layout import Layout, Pick, assemble
-from workbench.compiler.vector.memory import Row
-from workbench.compiler.vector.packing import position_of
-from workbench.compiler.vector.patterns import FILL, Pattern, pattern_of
+from workbench.compiler.vector.gathers import gather
+from workbench.compiler.vector.layout import Layout, Pick
+from workbench.compiler.vector.scalarising import lane_by_lane
 from workbench.compiler.vector.uniforms import Uniforms
 from workbench.compiler.vector.values import Fold, Value
 from workbench.errors import ScheduleError
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
-from workbench.language.graph import Node, Tensor, axis, const, make, walk
+from workbench.language.graph import axis, const, make, walk
 from workbench.language.oracle import tabulate
-
-_MOST_SOURCES = 16  # Registers that one register may gather from. Beyond that, scalar loads cost less.
 
 Registers = list[Value]
 
 
-@dataclass(frozen=True)
-class Scalarised:
-    """A loop over `lane` whose operands and result wait in memory. `reason` is for the user."""
-
-    lane: Node
-    operands: tuple[tuple[Tensor, int], ...]  # Each stands for the next so many of the value's arguments.
-    position: Node  # Of a lane in the result.
-    bits: int
-    reason: str
-
-
 class Lowering:
+    """Each kind of operation is lowered by the method of its name."""
+
     def __init__(self, context: Context, uniforms: Uniforms) -> None:
         self.context, self.uniforms = context, uniforms
         self.values, self.isa, self.storage = context.values, context.isa, context.storage
@@ -194,92 +179,8 @@ class Lowering:
         return [found.get(k, self._undefined) for k in range(layout.registers)]
 
     def _gather(self, op: Op, layout: Layout, block: Block) -> Registers:
-        members = op.node.args if op.node.op == "group" else (op.node,)
-        found = [None if member is ANYTHING else pattern_of(member, block) for member in members]
-        patterns = [pattern for pattern in found if pattern]
-        if len(patterns) < sum(member is not ANYTHING for member in members) or len({p.slope for p in patterns}) > 1:
-            return self._lane_by_lane(op.node, (), layout, block, "its indices follow no regular pattern")
-        bits = op.bits // len(members)
-        made = []
-        for lanes in layout.contents():
-            wanted = [
-                pattern.elements.get(lane) if pattern and lane is not None else None
-                for lane in lanes
-                for pattern in found
-            ]
-            elements = [None if element == FILL else element for element in wanted]
-            source = self._from_registers if op.args else self._from_memory
-            picks = source(op, members, patterns[0], elements, block)
-            if len({pick[0] for pick in picks if pick}) > _MOST_SOURCES:
-                return self._lane_by_lane(op.node, (), layout, block, "its elements lie too far apart")
-            if FILL in wanted:
-                fill = self.uniforms.splat([const(members[0].attr.border)], bits)
-                picks = [
-                    (fill, k) if element == FILL else pick
-                    for k, (element, pick) in enumerate(zip(wanted, picks, strict=True))
-                ]
-            made.append(assemble(self.values, picks, bits))
-        return made
-
-    def _from_memory(
-        self, op: Op, members: Sequence[Node], pattern: Pattern, elements: list[int | None], block: Block
-    ) -> list[Pick]:
-        tensor: Tensor = members[0].attr
-        real = [element for element in elements if element is not None]
-        if not real:
-            return [None] * len(elements)
-        row = Row(self.context, tensor, pattern, block, range(min(real), max(real) + 1))
-        steps = Counter(b - a for a, b in pairwise(elements) if a is not None and b is not None)
-        stride = steps.most_common(1)[0][0] if steps and len(members) == 1 else 1
-        width = row.lanes if self.isa.aligned_memory else min(row.lanes, block.lanes * len(members))
-        return row.picks(elements, stride, width, on_grid=self.context.choices.align)
-
-    def _from_registers(
-        self, op: Op, members: Sequence[Node], pattern: Pattern, elements: list[int | None], block: Block
-    ) -> list[Pick]:
-        lanes = block.lanes
-        if len(members) > 1:
-            lanes = max(lanes, self.isa.lanes(op.args[0].bits))
-        layout = Layout(self.isa, lanes, op.args[0].bits)
-        step = pattern.slope if block.loop else block.step
-        rows: dict[int, Registers] = {}
-        picks: list[Pick] = []
-        for element in elements:
-            if element is None:
-                picks.append(None)
-                continue
-            number, lane = divmod(element, lanes)
-            if number not in rows:
-                inner = Block(
-                    members[0].attr.axis,
-                    lanes,
-                    step if step % lanes == 0 or block.loop else 0,
-                    number * lanes,
-                    block.loop if step else None,
-                )
-                inner.require_whole()
-                rows[number] = self.registers(op.args[0], inner)
-            register, position = layout.locate(lane)
-            picks.append((rows[number][register], position))
-        return picks
+        return gather(self.context, op.node, layout, block, partial(self.registers, op.args[0]) if op.args else None)
 
     def _scalarise(self, op: Op, layout: Layout, block: Block) -> Registers:
-        return self._lane_by_lane(op.node, op.args, layout, block, "no vector instruction computes it")
-
-    def _lane_by_lane(self, node: Node, operands: Sequence[Op], layout: Layout, block: Block, why: str) -> Registers:
-        block.require_whole()
-        lane = axis("lane", len(block.live))
-        tensors, args, leaves = [], [], {}
-        for k, op in enumerate(operands):
-            own = replace(layout, bits=op.bits)
-            tensor = Tensor(
-                f"operand{k}", "opaque", (own.registers * own.per_register,), op.node.dtype, op.node.lo, op.node.hi
-            )
-            tensors.append((tensor, own.registers))
-            args += self.registers(op, block)
-            leaves[op.node] = make("read", (position_of(own, lane),), tensor)
-        value = c.substitute(c.replace(node, leaves), {block.axis: c.add(block.start, lane)})
-        reason = f"{formula(node, 2)} runs lane by lane in scalar code, because {why}."
-        loop = Scalarised(lane, tuple(tensors), position_of(layout, lane), layout.bits, reason)
-        whole = self.values.make("scalarise", layout.registers * self.isa.vector_bytes, args, loop, value)
-        return [self.values.make("result", self.isa.vector_bytes, [whole], k) for k in range(layout.registers)]
+        operands = {arg.node: self.registers(arg, block) for arg in op.args}
+        return lane_by_lane(self.values, op.node, operands, layout, block, "no vector instruction computes it")

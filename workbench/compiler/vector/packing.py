@@ -107,16 +107,7 @@ def _fill(family: Family) -> list[Nest | Assignment]:
     body: list[Nest | Assignment] = []
     for (node, bits), (offset, layout) in family.slots.items():
         assert layout
-        position = c.add(c.mul(block, layout.registers * layout.per_register), position_of(layout, lane))
+        position = c.add(c.mul(block, layout.registers * layout.per_register), layout.position(lane))
         address = family.address(record, offset) + c.mul(position, bits // 8)
         body.append(Assignment(address, bits, c.substitute(node, {family.lane: place})))
     return [Nest.over((block, lane), body)]
-
-
-def position_of(layout: Layout, lane: Node) -> Node:
-    """Where a lane is, in elements, when a block's registers lie one after another."""
-    if not layout.isa.deals_lanes:
-        return lane
-    if layout.registers == 1:
-        return c.mul(lane, layout.per_register // layout.lanes)
-    return c.add(c.mul(c.mod(lane, layout.registers), layout.per_register), c.floordiv(lane, layout.registers))

@@ -11,10 +11,12 @@ from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.values import Value
 from workbench.language import canonical as c
 from workbench.language.graph import Node, walk
+from workbench.language.oracle import evaluate
 
 
 class Uniforms:
     def __init__(self, context: Context, roots: Iterable[Node]) -> None:
+        self.context = context
         self.values, self.isa, self.storage, self.packer = context.values, context.isa, context.storage, context.packer
         self.chunk = min(self.isa.scalar_chunk, 8) if context.choices.split_loads else self.isa.scalar_chunk
         self.read: dict[Address, set[int]] = defaultdict(set)  # The tile's bytes, by what they are near.
@@ -84,13 +86,12 @@ class Uniforms:
 
     def splat(self, nodes: Sequence[Node], bits: int) -> Value:
         """A vector that holds `nodes` over and over."""
-        size, lanes = self.isa.vector_bytes, self.isa.lanes(bits)
-        if len(nodes) == 1 and (data := _bytes(nodes[0], bits)) is not None:
-            return self.values.make("constant", size, attr=data * lanes)
+        if len(nodes) == 1 and all(part.op == "const" for part in (nodes[0].args if nodes[0].op == "group" else nodes)):
+            return constant(self.context, nodes[0], bits)
         picks = [self._lane(node, bits) for node in nodes]
         if len(nodes) == 1 and picks[0][0].kind == "splat":
             return picks[0][0]
-        return self.values.shuffle(picks * (lanes // len(picks)), bits)
+        return self.values.shuffle(picks * (self.isa.lanes(bits) // len(picks)), bits)
 
     def _lane(self, node: Node, bits: int) -> tuple[Value, int]:
         """A vector with `node` in one of its lanes."""
@@ -117,11 +118,8 @@ class Uniforms:
         return self.values.make("splat", size, [self.scalar(node, bits)]), 0
 
 
-def _bytes(node: Node, bits: int) -> bytes | None:
-    if node.op == "group" and all(member.op == "const" for member in node.args):
-        return b"".join(_bytes(member, node.attr.bits) or b"" for member in node.args).ljust(bits // 8, b"\0")[
-            : bits // 8
-        ]
-    if node.op != "const":
-        return None
-    return struct.pack("<f", node.attr) if node.is_float else (node.attr % (1 << bits)).to_bytes(bits // 8, "little")
+def constant(context: Context, node: Node, bits: int) -> Value:
+    """A vector that holds a constant, or a group of them, in every lane."""
+    number = node.attr if node.op == "const" else int(evaluate(node, {}))
+    data = struct.pack("<f", number) if node.is_float else (number % (1 << bits)).to_bytes(bits // 8, "little")
+    return context.values.make("constant", context.isa.vector_bytes, attr=data * context.isa.lanes(bits))
