@@ -25,7 +25,8 @@ class Choices:
     vectorise: str = "last"  # The "last" axis, "fuse N" trailing axes, "interleave N" results, or the "reduction".
     lanes: int = 1  # Elements in a block: the unit of vector code.
     blocks: int = 1  # Blocks in a register tile,
-    rows: int = 1  # and rows.
+    rows: int = 1  # rows,
+    planes: int = 1  # and steps of the axis round the rows.
     inner: str = "across"  # The innermost loop runs "across" the vector axis, or "down" the rows.
     strip: int = 0  # Rows in a cache block when running down; 0 for all of them.
     unroll: int = 1  # Terms of a reduction in one iteration.

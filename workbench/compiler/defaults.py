@@ -123,12 +123,19 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
         blocks = max(1, min(accumulators // (2 if stage.height == 1 else 4) // registers, row_blocks))
         return {"blocks": blocks, "rows": min(8, max(1, accumulators // (blocks * registers))), "inner": "down"}
     if held and stage.has_vector_weights and stage.height > 2:
+        if stage.shares_planes and not (isa.deals_lanes or isa.pairs_half_loads) and isa.registers > 16:
+            return {"blocks": 1, "rows": 2, "planes": 2, "inner": "down", "peel": True}
         return {
             "blocks": 1,
             "rows": 4 if stage.broadcasts else 3 if held * registers <= isa.registers // 2 else 1,
             "inner": "down",
             "peel": True,
         }
+    if stage.shares_planes and not stage.has_vector_weights:
+        planes = min(
+            stage.depth, 1 << max(0, (accumulators // (2 * registers if stage.summed_products else 2)).bit_length() - 1)
+        )
+        return {"planes": planes, "rows": 1 if stage.reductions else 2, "blocks": 1, "inner": "down", "peel": True}
     if stage.reductions:
         few = stage.height > 3 and row_blocks <= 4
         return {

@@ -40,7 +40,7 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
         if set(values) - {chosen[name]}
     }
     default = Schedule({name: chosen[name] for name in options})
-    tile = chosen["rows"] * min(chosen["blocks"], 3) * chosen["lanes"] // isa.lanes(32)
+    tile = chosen["planes"] * chosen["rows"] * min(chosen["blocks"], 3) * chosen["lanes"] // isa.lanes(32)
     if tile * len(plan.main.stage.nodes) > _LARGE_TILE:
         default = _that_fits(workload, target, path, default, options)
     seeds = (
@@ -54,7 +54,7 @@ def _that_fits(
     workload: Workload, target: Target, path: Path, start: Schedule, options: Mapping[str, tuple[Value, ...]]
 ) -> Schedule:
     """`start` with its tile made smaller, one choice after another, until the registers nearly suffice."""
-    for name in ("rows", "blocks", "fuse", "lanes", "carry"):
+    for name in ("planes", "rows", "blocks", "fuse", "lanes", "carry"):
         smaller = start.replace(**{name: options[name][0]}) if name in options else start
         with suppress(ScheduleError):
             if smaller != start and estimate(workload, target, path, start).spare_registers > -_HOPELESS_SPILLS:
@@ -113,6 +113,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "lanes": tuple(n for n in map(isa.lanes, (32, 16, 8)) if narrowest <= n <= widest),
         "blocks": sizes(across, -(-stage.lane.extent // narrowest), whole_row),
         "rows": sizes(down, stage.height),
+        "planes": _when(stage.shares_planes, (n for n in (1, 2, 4, 8) if n <= stage.depth)),
         "inner": _when(stage.height > 1, NAMES["inner"]),
         "strip": _when(stage.height > 32, (n for n in (0, 16, 32, 64, 128) if n < stage.height)),
         "unroll": tuple(
@@ -158,5 +159,6 @@ def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
         yield {"rows": 2 * chosen.rows}
     if not stage.summed_products:
         yield from ({"separate": "no", "dot": size} for size in defaults.dot_sizes(stage, isa)[1:] if not stage.slides)
+    yield {"planes": 2, "rows": 1} if chosen.planes == 1 else {"rows": min(8, stage.height)}
     yield {"fuse": False}
     yield from ({"vectorise": view} for view in plan.main.views)

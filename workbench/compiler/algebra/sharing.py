@@ -1,4 +1,4 @@
-"""Lets the rows of a tile share partial sums, minima and maxima."""
+"""Lets the rows of a tile share partial sums, minima and maxima, and the groups of their dot products."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,9 +6,9 @@ from itertools import pairwise
 from math import gcd
 
 from workbench.compiler.algebra.chains import Chain, find_chains, replace_chains
-from workbench.compiler.algebra.lanes import is_fixed, is_uniform
+from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform
 from workbench.language import canonical as c
-from workbench.language.graph import Node
+from workbench.language.graph import Node, const, make, walk
 
 Pair = tuple[str, Node, int, Node, int]  # An operation, and two terms with their scales in lowest terms.
 
@@ -30,6 +30,27 @@ def share_pairs(roots: Sequence[Node]) -> list[Node]:
                     break
     forms = {node: chains[node].joined(terms[node], chains[node].constant) for node in changed}
     return replace_chains(roots, chains, forms) if forms else list(roots)
+
+
+def share_groups(roots: Sequence[Node]) -> list[Node]:
+    """Fills a group's spare member with the next row, so that the dot products of two rows can use one group."""
+    dots = [node for node in walk(roots) if node.op == "dot"]
+    spare = [group for dot in dots for group in dot.args if group.op == "group" and group.args[-1] is ANYTHING]
+    waiting = {group.args[:-2]: group for group in spare if ANYTHING not in group.args[:-1] and not is_uniform(group)}
+    merged: dict[Node, tuple[Node, bool]] = {}  # Each group's replacement, and whether its members have moved up.
+    for group in list(waiting.values()):
+        following = waiting.get(group.args[1:-1])
+        if following and following is not group and group not in merged and following not in merged:
+            both = make("group", (group.args[0], *following.args[:-1]), group.attr)
+            merged |= {group: (both, False), following: (both, True)}
+    forms = {}
+    for dot in dots:
+        for side, (group, weights) in enumerate((dot.args[:2], dot.args[1::-1])):
+            if group in merged and weights.op == "group" and weights.args[-1] is const(0):
+                both, moved = merged[group]
+                weights = make("group", (const(0), *weights.args[:-1]), weights.attr) if moved else weights
+                forms[dot] = make("dot", (weights, both) if side else (both, weights), dot.attr)
+    return [c.replace(root, forms) for root in roots] if forms else list(roots)
 
 
 def _pairs(chain: Chain, terms: c.Terms) -> Iterator[tuple[int, Pair, int]]:

@@ -28,6 +28,10 @@ class Stage:
     def height(self) -> int:
         return self.outer[-1].extent if self.outer else 1
 
+    @property
+    def depth(self) -> int:
+        return self.outer[-2].extent if len(self.outer) > 1 else 1
+
     @cached_property
     def nodes(self) -> list[Node]:
         """Those that vector code computes, with the leaves that it gets ready-made."""
@@ -68,17 +72,24 @@ class Stage:
     def has_vector_weights(self) -> bool:
         return any(is_fixed(node) and node.roles and not is_uniform(node) for node in self.nodes)
 
-    @cached_property
+    @property
     def slides(self) -> bool:
         """Whether neighbouring rows read some of the same rows."""
-        if not self.outer:
+        return bool(self.outer) and self._overlaps(self.outer[-1])
+
+    @property
+    def shares_planes(self) -> bool:
+        """Whether neighbouring steps of the axis round the rows read some of the same vectors."""
+        if len(self.outer) < 2:
             return False
-        row = self.outer[-1]
-        rows: dict[Tensor, set[Node]] = defaultdict(set)
+        return self._overlaps(self.outer[-2]) or any(self.outer[-2] not in read.axes for read in self.vector_reads)
+
+    def _overlaps(self, along: Node) -> bool:
+        places: dict[Tensor, set[Node]] = defaultdict(set)
         for read in self.vector_reads:
-            rows[read.attr].update(index for index in read.args if row in index.axes)
+            places[read.attr].update(index for index in read.args if along in index.axes)
         return any(
-            len(places) > max(1, *(stride_along(place, row) or 1 for place in places), 1) for places in rows.values()
+            len(found) > max((stride_along(p, along) or 1 for p in found), default=1) for found in places.values()
         )
 
     def period(self, axis: Node | None = None) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, lane_axis
-from workbench.compiler.algebra.sharing import share_pairs
+from workbench.compiler.algebra.sharing import share_groups, share_pairs
 from workbench.compiler.algebra.stage import Stage
 from workbench.errors import ScheduleError
 from workbench.instructions.shapes import is_matrix
@@ -13,15 +13,18 @@ from workbench.language.dtypes import I32, I64
 from workbench.language.graph import Node, axis, make
 
 
-def tile_values(stage: Stage, rows: Sequence[Node], share: bool) -> list[list[Node]]:
-    """For each of `rows`, the stage's values there, with every border spelled out but the vector axis's."""
-    if not stage.outer:
-        values = list(stage.values)
-    elif any(_is_matrix_dot(node) for node in stage.nodes):
-        values = _in_pairs(stage, rows)
-    else:
-        values = [value for row in rows for value in c.substitute_all(stage.values, {stage.outer[-1]: row})]
-    values = c.rewrite(share_pairs(values) if share else values, _resolve_border)
+def tile_values(
+    stage: Stage, planes: Sequence[tuple[Node, ...]], rows: Sequence[Node], share: bool
+) -> list[list[Node]]:
+    """For each row of each plane, the stage's values there, with every border spelled out but the vector axis's."""
+    values = []
+    for plane in planes:
+        here = stage.having(c.substitute_all(stage.values, dict(zip(stage.outer, plane, strict=False))))
+        if stage.outer and any(_is_matrix_dot(node) for node in here.nodes):
+            values += _in_pairs(here, rows)
+        else:
+            values += [v for row in rows for v in c.substitute_all(here.values, dict.fromkeys(stage.outer[-1:], row))]
+    values = c.rewrite(share_groups(share_pairs(values)) if share else values, _resolve_border)
     return [values[start : start + len(stage.values)] for start in range(0, len(values), len(stage.values))]
 
 

@@ -1,6 +1,6 @@
 """Some neighbouring rows: their instructions are selected once, and lowered for each tile along them."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -27,12 +27,14 @@ class Tile:
 
 
 class Band:
-    def __init__(self, context: Context, stage: Stage, outer: Mapping[Node, Node], rows: list[Node], step: int) -> None:
-        """`outer` gives the axes round the rows their values here. A tile is `step` elements wide."""
+    def __init__(
+        self, context: Context, stage: Stage, planes: Sequence[tuple[Node, ...]], rows: list[Node], step: int
+    ) -> None:
+        """`planes` gives the values of the axes round the rows. A tile is `step` elements wide."""
         self.context, self.stage, self.step = context, stage, step
-        self.places = [[*outer.values(), row][: len(stage.outer)] for row in rows]
+        self.places = [[*plane, row][: len(stage.outer)] for plane in planes for row in rows]
         choices = context.choices
-        values = tile_values(stage.having(c.substitute_all(stage.values, outer)), rows, choices.share)
+        values = tile_values(stage, planes, rows, choices.share)
         roots = [value for row in values for value in row]
         selector = Selector(context.isa, choices.lanes, step, choices.multiply_cost, roots)
         bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]

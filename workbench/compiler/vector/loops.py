@@ -1,6 +1,6 @@
 """The loops of a stage. The steady ones have no tests in them: borders, ends and left-over rows get their own code."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from math import gcd, lcm
@@ -29,47 +29,53 @@ Item = Repeat | Tile
 Rows = Callable[[Node, int], Sequence[Item]]  # Makes the code for so many rows from a first one.
 
 
-def stage_loops(
-    context: Context, stage: Stage, outer: Mapping[Node, Node] | None = None, peel: bool = True
-) -> list[Item]:
-    """`outer` holds the axes whose loops are already open."""
-    outer = outer or {}
-    if len(outer) >= len(stage.outer) - 1:
-        return _Plane(context, stage, outer, peel and context.choices.peel).items()
+def stage_loops(context: Context, stage: Stage, outer: Sequence[Node] = (), peel: bool = True) -> list[Item]:
+    """`outer` holds the values of the axes whose loops are already open."""
+    peel = peel and context.choices.peel
+    if len(stage.outer) < 2:
+        return _Rows(context, stage, [()], peel).items()
     index = stage.outer[len(outer)]
     # A clamp in an outer loop costs nothing, but a constant border is chosen anew for each vector.
     fills = any(node.op in ("read", "at") and isinstance(node.attr.border, int | float) for node in walk(stage.values))
-    inside = indices.interior(stage.values, index) if fills and peel and context.choices.peel else range(0)
-    items: list[Item] = []
-    for part in filter(None, (range(inside.start), inside, range(inside.stop, index.extent))):
-        own = axis(index.attr[0], len(part), part.start)
-        body = stage_loops(context, stage, {**outer, index: own}, peel and (part is inside or not inside))
-        items += [Repeat(own, part, tuple(body))] if len(part) > 1 else body
-    return items
+    inside = indices.interior(stage.values, index) if fills and peel else range(index.extent)
+    is_last = len(outer) == len(stage.outer) - 2
+
+    def make(first: Node, count: int) -> list[Item]:
+        peels = peel and (count > 1 or (first.lo in inside and first.hi in inside))
+        if is_last:
+            return _Rows(context, stage, [(*outer, c.add(first, k)) for k in range(count)], peels).items()
+        return stage_loops(context, stage, (*outer, first), peels)
+
+    span = context.choices.planes if is_last else 1
+    if span >= index.extent:
+        return make(const(0), index.extent)
+    return _peeled(const(0), index.extent, span, inside, index.attr[0], make)
 
 
-class _Plane:
+class _Rows:
     """The loops over the rows and over the vector axis."""
 
-    def __init__(self, context: Context, stage: Stage, outer: Mapping[Node, Node], peel: bool) -> None:
-        self.context, self.stage, self.choices = context, stage, context.choices
-        self.outer = {index: c.add(value) for index, value in outer.items()}
+    def __init__(self, context: Context, stage: Stage, planes: Sequence[tuple[Node, ...]], peel: bool) -> None:
+        self.context, self.stage, self.choices, self.planes = context, stage, context.choices, planes
         self.step = self.choices.lanes * self.choices.blocks
-        peel = peel and bool(stage.outer)
-        self.interior = indices.interior(stage.values, stage.outer[-1]) if peel else range(stage.height)
-        self.period = gcd(stage.period(stage.outer[-1]), self.choices.rows) if peel else 1
+        self.interior = range(stage.height)
+        if peel and stage.outer:  # The steady rows start where the pattern of rows does.
+            inside = indices.interior(stage.values, stage.outer[-1])
+            self.interior = range(
+                round_up(inside.start, gcd(stage.period(stage.outer[-1]), self.choices.rows)), inside.stop
+            )
         self.band = cache(self._band)
 
     def items(self) -> list[Item]:
         height, rows, strip = self.stage.height, self.choices.rows, self.choices.strip
         if self.choices.inner == "across":
-            return self._peeled(const(0), height, rows, "y", self._across)
+            return _peeled(const(0), height, rows, self.interior, "y", self._across)
         if not 0 < strip < height:
             return self._down(const(0), height)
-        return self._peeled(const(0), height, max(1, strip // rows) * rows, "strip", self._down)
+        return _peeled(const(0), height, max(1, strip // rows) * rows, self.interior, "strip", self._down)
 
     def _band(self, first: Node, count: int, step: int) -> Band:
-        return Band(self.context, self.stage, self.outer, [c.add(first, k) for k in range(count)], step)
+        return Band(self.context, self.stage, self.planes, [c.add(first, k) for k in range(count)], step)
 
     def _across(self, first: Node, count: int) -> list[Item]:
         step = self.step
@@ -82,7 +88,8 @@ class _Plane:
             return [self.band(start, height, self.step).tile(column)]
 
         return self._columns(
-            lambda column: self._peeled(first, count, self.choices.rows, "y", partial(tile, column)), self.step
+            lambda column: _peeled(first, count, self.choices.rows, self.interior, "y", partial(tile, column)),
+            self.step,
         )
 
     def _columns(self, make: Callable[[Column], list[Item]], step: int) -> list[Item]:
@@ -114,17 +121,13 @@ class _Plane:
         rest = loop.iterations[count * length :]
         return [Repeat(chunk, range(count), (inner,)), *([Repeat(loop.axis, rest, loop.body)] if rest else [])]
 
-    def _peeled(self, first: Node, count: int, span: int, name: str, make: Rows) -> list[Item]:
-        """Covers the rows that may meet the top border, whole steps of those that meet none, and then the rest."""
-        top = round_up(max(0, self.interior.start - first.lo), self.period)
-        middle = (min(count, self.interior.stop - first.hi) - top) // span * span
-        parts = (top, middle, count - top - middle) if middle > 0 else (count,)
-        starts = (0, top, top + middle)
-        return [
-            item
-            for start, rows in zip(starts, parts, strict=False)
-            for item in _steps(c.add(first, start), rows, span, name, make)
-        ]
+
+def _peeled(first: Node, count: int, span: int, interior: range, name: str, make: Rows) -> list[Item]:
+    """Covers the rows that may meet the top border, whole steps of those that meet none, and then the rest."""
+    top = max(0, interior.start - first.lo)
+    middle = (min(count, interior.stop - first.hi) - top) // span * span
+    parts = {0: top, top: middle, top + middle: count - top - middle} if middle > 0 and span < count else {0: count}
+    return [item for start, rows in parts.items() for item in _steps(c.add(first, start), rows, span, name, make)]
 
 
 def _steps(first: Node, count: int, span: int, name: str, make: Rows) -> list[Item]:
