@@ -1,4 +1,5 @@
 from . import catalogue as catalogue
+from . import kernels as kernels
 from .compiler.schedule import Schedule as Schedule
 from .errors import KernelError as KernelError
 from .errors import OperandError as OperandError

@@ -177,11 +177,14 @@ def test_a_path_that_lost_to_a_lower_one_is_left_out(layer):
 def test_faster_dotprod_rows_never_reach_a_core_without_dotprod(toolbox, layer, tmp_path):
     study = wb.tune(layer, "cortex-a76", trials=2, baselines=False, progress=False)
     assert study.best().path == DOTPROD
-    base = study.best("cortex-a53", tuned_on="cortex-a76")
+    with pytest.warns(UserWarning, match="cortex-a53 has no trials"):
+        base = study.best("cortex-a53")
+        borrowed = study.export(tmp_path / "borrowed", "cortex-a53")
+    assert [each.path for each in borrowed.variants] == [NEON, STANDARD]
     operands = typical_operands(layer)
     assert base.path == NEON and np.array_equal(base(**operands), wb.reference(layer, **operands))
     with pytest.raises(wb.TargetError, match="cannot run the NEON_DOTPROD path"):
-        study.best("cortex-a53", tuned_on="cortex-a76", path=DOTPROD)
+        study.best("cortex-a53", path=DOTPROD)
 
     exported = study.export(tmp_path)
     assert [each.cost for each in exported.variants[:2]] == [study.best().cycles, study.best(path=NEON).cycles]

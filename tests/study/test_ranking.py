@@ -50,8 +50,10 @@ def test_a_core_never_gets_a_path_that_it_lacks(study_of):
     assert (study.best("cortex-a53").path, study.best("cortex-a53").cycles) == (wb.Path.NEON, 50)
     borrowed = study.best("cortex-a72", tuned_on="cortex-a76")
     assert (borrowed.target.name, borrowed.path, borrowed.row) == ("cortex-a72", wb.Path.NEON, {})
-    with pytest.raises(wb.NoValidVariant, match="no trials for cortex-a72"):
-        study.best("cortex-a72")
+    with pytest.warns(UserWarning, match="cortex-a72 has no trials.*cortex-a76's"):
+        assert study.best("cortex-a72").path == wb.Path.NEON
+    with pytest.raises(wb.NoValidVariant, match="no trials for cortex-a7\\."):
+        study.best("cortex-a7")
     with pytest.raises(wb.TargetError, match="cortex-a53 cannot run the NEON_DOTPROD path"):
         study.best("cortex-a53", path="NEON_DOTPROD", tuned_on="cortex-a76")
 

@@ -13,11 +13,11 @@ def test_defaults_come_first_and_baselines_last(tuned):
     assert arm["path"].tolist()[:2] == ["NEON_DOTPROD", "NEON"]
     assert arm["path"].tolist()[-2:] == ["REFERENCE", "STANDARD"]
     assert tuned.variant(0, "cortex-a55").schedule == tuned.variant(0, "cortex-a55").space.default
-    assert set(tuned.df.query("origin != 'baseline'")["status"]) == {"ok"}
+    assert set(tuned.df["status"]) == {"ok"}
 
 
 def test_rows_hold_modelled_figures_distinct_code_and_their_choices(tuned):
-    trials = tuned.df.query("status == 'ok'")
+    trials = tuned.df
     assert trials["seconds"].isna().all()
     assert (trials["cycles"] >= trials["issue_cycles"]).all()
     assert trials["packets"].notna().equals(trials["target"] == "hexagon-v66")
@@ -101,6 +101,12 @@ def test_a_callback_can_stop_its_own_study(product):
     assert len(study.wait().df) == 1
 
 
+@pytest.mark.parametrize("call", [wb.tune, wb.variant])
+def test_a_kernel_is_not_yet_a_workload(product, call):
+    with pytest.raises(wb.WorkbenchError, match="product is a kernel"):
+        call(product, "cortex-a53")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -109,6 +115,7 @@ def test_a_callback_can_stop_its_own_study(product):
         ({"trials": 0}, "trials must be a whole number"),
         ({"strategy": "psychic"}, "Unknown strategy"),
         ({"choices": {"nothing": 1}}, "no choice named 'nothing'"),
+        ({"choices": ["rows"]}, "choices must map names to values"),
         ({"paths": "NEON_DOTPROD"}, "cortex-a53 can run none of the given paths"),
         ({"runner": "pigeon"}, "Unknown runner"),
     ],

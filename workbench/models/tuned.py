@@ -120,7 +120,7 @@ class TunedModel:
         name = c_name(self.model.name, name)
         targets = self.targets if target is None else several(target, "target")
         variants = {
-            workload: [winner for each in targets for winner in self._by_path(workload, each)]
+            workload: [winner for each in targets for winner in self.study.leaders(each, workload)]
             for workload in self.model.workloads
         }
         wanted = [
@@ -129,11 +129,6 @@ class TunedModel:
             if layer.workload
         ]
         return write_libraries({name: wanted}, out, **options)
-
-    def _by_path(self, workload: Workload, target: str | Target) -> list[Variant]:
-        self.study.best(target, workload)  # Says why, if nothing is valid.
-        ranked = ranking.ranked(self.study.trials(target, workload))
-        return [self.study.variant(row) for _, row in ranked.drop_duplicates("path").iterrows()]
 
     def _workload(self, number: int) -> Workload:
         if number not in range(len(self.model.layers)):

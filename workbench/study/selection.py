@@ -12,7 +12,7 @@ from workbench.language.workload import Workload
 from workbench.log.row import LogError, Row, params_text
 from workbench.log.store import Log
 from workbench.study.ranking import NoValidVariant
-from workbench.targets.cores import Target, find_target
+from workbench.targets.cores import CORES, Target, find_target
 from workbench.trial.variant import Variant, find_path
 
 Which = Workload | str | None  # A workload; or its kernel's name, its parameters, "name(parameters)" or fingerprint.
@@ -41,6 +41,17 @@ def of_target(trials: pd.DataFrame, target: str | Target | None) -> pd.DataFrame
     if name not in names:
         raise NoValidVariant(f"There are no trials for {name}. This study has {', '.join(names) or 'none at all'}.")
     return trials[trials["target"] == name]
+
+
+def stand_in(trials: pd.DataFrame, target: str | Target | None) -> str | None:
+    """For a core with no trials, the first of its architecture and vector length with a valid one that it can run."""
+    names = set(trials["target"])
+    if target is None or target in names or (core := find_target(target)).name in names:
+        return None
+    related = [each.name for each in CORES if (each.arch, each.hvx_bytes) == (core.arch, core.hvx_bytes)]
+    paths = [path.name for path in core.vector_paths]
+    usable = (trials["status"] == "ok") & trials["target"].isin(related) & trials["path"].isin(paths)
+    return next(iter(trials["target"][usable]), None)
 
 
 def of_workload(trials: pd.DataFrame, which: Which) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import os
 import pathlib
 import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from workbench.study import extras, ranking
 from workbench.study.machinery import Machinery
 from workbench.study.ranking import NoValidVariant
 from workbench.study.run import Run
-from workbench.study.selection import Which, of_target, of_workload, read_workload, several, variant_of
+from workbench.study.selection import Which, of_target, of_workload, read_workload, several, stand_in, variant_of
 from workbench.study.summary import summary
 from workbench.targets.cores import Target, find_target
 from workbench.targets.paths import Path
@@ -122,19 +122,34 @@ class Study:
     ) -> Variant:
         """The winner, or the winner on one `path`. `target` and `workload` are needed where there are several.
 
-        `tuned_on` takes it from another core's trials, among the paths that `target` can run.
+        A core with no trials gets the best that it can run from a related core's. `tuned_on` names that core.
         """
-        if target is not None and path is not None:
-            find_target(target).require(find_path(path))
-        trials = self.trials(tuned_on or target, workload, source)
-        core = find_target(target) if tuned_on and target else None
-        paths = [find_path(path)] if path is not None else core.vector_paths if core else ()
-        winner = variant_of(_ranked(trials, paths).iloc[0], self.log)
-        if core:  # The other core's figures say nothing exact about this one.
-            return Variant(winner.workload, core, winner.path, winner.schedule)
-        if not winner.is_current:
+        winner = next(self.leaders(target, workload, path=path, source=source, tuned_on=tuned_on))
+        if winner.row and not winner.is_current:
             warnings.warn("These figures are from another toolchain. Tune again to renew them.", stacklevel=2)
         return winner
+
+    def leaders(
+        self,
+        target: str | Target | None = None,
+        workload: Which = None,
+        *,
+        path: str | Path | None = None,
+        source: str | None = None,
+        tuned_on: str | Target | None = None,
+    ) -> Iterator[Variant]:
+        """The best variant on each path, the winner first. The arguments are those of `best`."""
+        if target is not None and path is not None:
+            find_target(target).require(find_path(path))
+        if not tuned_on and (tuned_on := stand_in(self._frame.current(), target)):
+            warnings.warn(f"{target} has no trials, so it gets the best that it can run of {tuned_on}'s.", stacklevel=3)
+        core = find_target(target) if tuned_on and target else None
+        paths = [find_path(path)] if path is not None else core.vector_paths if core else ()
+        ranked = _ranked(self.trials(tuned_on or target, workload, source), paths)
+        for _, row in ranked.drop_duplicates("path").iterrows():
+            found = variant_of(row, self.log)
+            # One core's figures say nothing exact about another, so they are left behind.
+            yield Variant(found.workload, core, found.path, found.schedule) if core else found
 
     def variant(self, trial: int | pd.Series, target: str | Target | None = None, workload: Which = None) -> Variant:
         """Any trial rebuilt, given its row of `df` or its number."""
@@ -209,12 +224,13 @@ class Study:
         workloads, `workload` picks one. The options are `name`, `system`, `shared` and `runner`.
         """
         targets = [None] if target is None else several(target, "target")
-        trials = pd.concat([of_target(self._frame.current(), each) for each in targets])
+        known = self._frame.current()
+        trials = pd.concat([of_target(known, stand_in(known, each) or each) for each in targets])
         variants = [
-            variant_of(row, self.log)
+            variant
             for which in ([workload] if workload or trials.empty else trials["kernel"].unique())
             for each in targets
-            for _, row in _ranked(self.trials(each, which, source)).drop_duplicates("path").iterrows()
+            for variant in self.leaders(each, which, source=source)
         ]
         return export(variants, out, **options)
 

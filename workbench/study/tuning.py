@@ -25,7 +25,7 @@ from workbench.study.selection import several
 from workbench.study.study import Study
 from workbench.targets.cores import Target, find_target
 from workbench.targets.paths import Path
-from workbench.trial.variant import find_path
+from workbench.trial.variant import as_workload, find_path
 from workbench.trial.worker import TIMEOUT
 
 DEFAULT_TRIALS = 64
@@ -74,12 +74,14 @@ def tune(
         raise WorkbenchError(f"Unknown strategy {strategy!r}. Choose from {', '.join(STRATEGIES)}.")
     if not isinstance(timeout, Real) or not 0 < timeout < 1e6:
         raise WorkbenchError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+    if not isinstance(choices, Mapping | None):
+        raise WorkbenchError(f"choices must map names to values, as in {{'rows': [2, 4]}}, not {choices!r}.")
     if trials is None and strategy != "exhaustive":
         trials = DEFAULT_TRIALS
     cores = list(dict.fromkeys(map(find_target, several(targets, "target"))))
     machinery = Machinery(runner, _count("workers", workers, 1024), cluster, timeout)
     plan = Plan(
-        workloads=_workloads(workload),
+        workloads=list(dict.fromkeys(map(as_workload, several(workload, "workload")))),
         trials=_count("trials", trials, MOST_TRIALS),
         seed=seed,
         strategy=STRATEGIES[strategy],
@@ -125,16 +127,6 @@ def load(log: File, *more: File) -> Study:
     for study in studies:
         merged.absorb(study.log.rows(), study.log.definitions())
     return Study(merged)
-
-
-def _workloads(given: Any) -> list[Workload]:
-    workloads = several(given, "workload")
-    for each in workloads:
-        if isinstance(each, Kernel):
-            raise WorkbenchError(f"{each.name} is a kernel. Call it to fix its sizes: wb.tune({each.name}(), ...).")
-        if not isinstance(each, Workload):
-            raise WorkbenchError(f"wb.tune takes the result of calling a @wb.kernel function, not {each!r}.")
-    return list(dict.fromkeys(workloads))
 
 
 def _count(name: str, value: Any, most: int) -> int | None:

@@ -12,9 +12,10 @@ from workbench.compiler.code import Code
 from workbench.compiler.schedule import Schedule, Space, Value
 from workbench.compiler.space import space
 from workbench.cost.model import cost
-from workbench.errors import TargetError
+from workbench.errors import TargetError, WorkbenchError
 from workbench.execution.calling import as_function
 from workbench.execution.verification import verify
+from workbench.language.kernel import Kernel
 from workbench.language.workload import Workload
 from workbench.targets.cores import Target, find_target
 from workbench.targets.paths import BASELINES, Path
@@ -121,11 +122,19 @@ def variant(
     schedule: Mapping[str, Value] | None = None,
 ) -> Variant:
     """A variant without a search: by default, the default schedule on the target's newest path."""
-    target = find_target(target)
+    workload, target = as_workload(workload), find_target(target)
     path = max(target.paths) if path is None else find_path(path)
     target.require(path)
     default = Schedule() if path in BASELINES else space(workload, target, path).default
     return Variant(workload, target, path, default.replace(**(schedule or {})))
+
+
+def as_workload(given: Any) -> Workload:
+    if isinstance(given, Kernel):
+        raise WorkbenchError(f"{given.name} is a kernel. Call it to fix its sizes, and pass {given.name}(...).")
+    if not isinstance(given, Workload):
+        raise WorkbenchError(f"A workload is the result of calling a @wb.kernel function, not {given!r}.")
+    return given
 
 
 def find_path(name: str | Path) -> Path:
