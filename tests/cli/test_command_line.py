@@ -52,7 +52,7 @@ def test_a_users_file_is_tuned_and_its_log_is_enough_afterwards(folder, capsys):
 
 
 def test_finding_nothing_valid_is_a_failure(capsys):
-    assert main(["tune", "matmul", "--target", "cortex-a53", "--trials", "1", "--timeout", "0.001"]) == 1
+    assert main(["tune", "matmul", "--params=m=8,n=16", "--target=cortex-a53", "--trials=1", "--timeout=0.001"]) == 1
     assert "None valid among 3 trials" in capsys.readouterr().err
 
 

@@ -44,6 +44,7 @@ def test_a_wheel_built_from_a_git_url_holds_everything_and_tunes(repository, tmp
     )
     for kernel in ("matmul", "own.py:matmul"):
         command = [site / "bin" / "workbench", "tune", kernel, "--params=m=4,n=32,k=8", "--target=hexagon-v66"]
+        command += ["--trials=1", "--no-baselines"]
         environment = os.environ | {"PYTHONPATH": str(site)}
-        output = subprocess.check_output([*command, "--trials=1"], cwd=tmp_path, env=environment, text=True)
+        output = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
         assert "The winner is trial" in output

@@ -53,7 +53,7 @@ class DType:
         return DType(self.kind, bits)
 
 
-U8, U16, U32, U64 = (DType("uint", bits) for bits in (8, 16, 32, 64))
+U8, U16, U32 = (DType("uint", bits) for bits in (8, 16, 32))
 I8, I16, I32, I64 = (DType("int", bits) for bits in (8, 16, 32, 64))
 F32 = DType("float", 32)
 
