@@ -67,6 +67,7 @@ def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
     switches |= {"disable-post-ra": keeps_order, "disable-lsr": keeps_order and target.arch == HEXAGON}
     for name, value in switches.items():  # LLVM has these for the whole process only, so each module sets them all.
         binding.set_option("workbench", f"-{name}={str(value).lower()}")
+    binding.set_option("workbench", f"-pre-RA-sched={'source' if keeps_order else 'default'}")
     module = binding.parse_assembly(
         f'target triple = "{target.arch.triple}"\ntarget datalayout = "{_machine(target, path).target_data}"\n{ir}'
     )

@@ -7,7 +7,7 @@ from workbench.compiler.ordering.program import address_of
 from workbench.compiler.vector.values import Value
 from workbench.instructions import hvx
 from workbench.instructions.sets import InstructionSet
-from workbench.targets.cores import HEXAGON
+from workbench.targets.cores import ARM, HEXAGON
 
 Needs = Sequence[Mapping[str, float]]  # For each cycle in turn.
 
@@ -121,5 +121,5 @@ class TwoWide:
 
 
 def in_order_core(isa: InstructionSet) -> Core | None:
-    """None where the core reorders instructions by itself, or LLVM's order is as good."""
-    return HvxThread(isa) if isa.arch == HEXAGON else TwoWide(isa) if isa.pairs_half_loads else None
+    """None where the core reorders instructions by itself. On 32-bit Arm LLVM's own order spills, whatever the core."""
+    return HvxThread(isa) if isa.arch == HEXAGON else TwoWide(isa) if isa.pairs_half_loads or isa.arch == ARM else None
