@@ -1,4 +1,4 @@
-"""Times saving and loading a large log in each format: python benchmarks/logs.py [--trials N]"""
+"""Processor time to save and load a large log in each format: python benchmarks/logs.py [--trials N]"""
 
 import argparse
 import json
@@ -30,9 +30,9 @@ def large_log(path: Path, trials: int) -> None:
 
 
 def timed(action):
-    started = time.perf_counter()
+    started = time.process_time()
     result = action()
-    return time.perf_counter() - started, result
+    return time.process_time() - started, result
 
 
 def main() -> None:

@@ -40,6 +40,13 @@ def test_nothing_is_lost_on_a_round_trip(tmp_path, contents, name):
     assert os.listdir(tmp_path) == [name]
 
 
+@pytest.mark.parametrize("name", ["a.xlsx", "a.csv.gz"])
+def test_a_name_that_promises_another_format_is_refused(tmp_path, contents, name):
+    with pytest.raises(LogError, match="names no format"):
+        save_log(contents, tmp_path / name)
+    assert not os.listdir(tmp_path)
+
+
 def test_no_cell_of_a_csv_is_a_formula(tmp_path, contents):
     cells = [cell for row in table(contents, tmp_path / "a.csv") for cell in row]
     assert "'=1+1" in cells

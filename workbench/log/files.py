@@ -21,6 +21,7 @@ _FORMATS: dict[str, tuple[Callable[[Path], Contents], Callable[[Contents, Path],
     ".json": (t4.read_t4, t4.write_t4),
     ".gz": (t4.read_t4, t4.write_t4),
 }
+_MISLEADING = (".xlsx", ".xls", ".ods", ".tsv", ".feather", ".pkl", ".zip", ".gz")  # Names that promise another format.
 
 
 def open_log(path: Path) -> Log:
@@ -38,8 +39,8 @@ def open_log(path: Path) -> Log:
 
 def create_log(path: Path) -> Log:
     """A SQLite log to tune into, whether new or not."""
-    if path.suffix.lower() in _FORMATS:
-        raise LogError(f"Tune into a SQLite log, such as {path.stem}.db. `study.save` writes {path.suffix} files.")
+    if path.suffix.lower() in (*_FORMATS, *_MISLEADING):
+        raise LogError(f"Tune into a SQLite log, such as {path.stem}.db. `study.save` writes other formats.")
     log = Log(path, create=True)
     log.require_writable()
     return log
@@ -47,6 +48,8 @@ def create_log(path: Path) -> Log:
 
 def save_log(contents: Contents, path: Path) -> None:
     """A SQLite log gains the rows that it lacks. Any other file is replaced, whole or not at all."""
+    if path.suffix.lower() in _MISLEADING and not path.name.lower().endswith(".json.gz"):
+        raise LogError(f"{path.name} names no format of a log. Use .db, .csv, .parquet, .jsonl, .json or .json.gz.")
     if path.suffix.lower() not in _FORMATS:
         Log(path, create=True).absorb(*contents)
         return
