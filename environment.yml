@@ -15,11 +15,11 @@ dependencies:
   - orjson>=3.10
   - pandas>=2.2
   - pyelftools>=0.31
+  - pygments>=2.18
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - ipywidgets>=8.1
   - jupyterlab>=4.2
-  - pygments>=2.18
   - distributed>=2025.1
   - pyarrow>=16
   - pip
