@@ -36,6 +36,11 @@ def test_each_library_kernel_is_exact_and_vectorised_at_an_odd_size(name, level)
     assert code.instructions or "lookup" in code.loop_nest
 
 
+def test_a_narrow_layer_with_a_long_sum_is_exact():
+    """Its loop reloads values that do not change, which leave the loop after it has been timetabled."""
+    assert not checked(kernels.dense(1, 4, 4000), HVX).fallbacks
+
+
 @wb.kernel
 def filtered(taps=(1, 2, 1), shift=4, dtype="uint8"):
     img = wb.input("img", (2, 128), dtype, border="reflect")

@@ -117,9 +117,10 @@ class HexagonVectors(Vectors):
         own = {value: (pointer, offset) for stream, pointer in based for value, offset in stream.offsets.items()}
         advanced = {}
         moves = defaultdict(list)
+        inside = set(body.values)  # The timetable's choice may have been hoisted out of the loop since.
         for stream, pointer in stepped:
             last = next(reversed(stream.offsets))
-            moves[body.steps.get(last, last)].append((pointer, stream.step))
+            moves[after if (after := body.steps.get(last, last)) in inside else last].append((pointer, stream.step))
         for statement in body.statements:
             self._pointers = own
             self.statement(statement)
