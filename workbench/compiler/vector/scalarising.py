@@ -26,7 +26,8 @@ def lane_by_lane(
     """The registers of `node`. `operands` has those of the parts of it that vector code computes."""
     block.require_whole()
     lane, size = axis("lane", len(block.live)), layout.isa.vector_bytes
-    tensors, leaves = [], {}
+    tensors: list[tuple[Tensor, int]] = []
+    leaves = {}
     for part, registers in operands.items():
         own = replace(layout, bits=part.dtype.bits)
         shape = (len(registers) * own.per_register,)
