@@ -130,7 +130,7 @@ def test_a_recording_is_what_qemu_logs(name, kind):
         code = from_c(subsample(128, 1), target, BRANCHY)
     else:
         code = build(smooth(24, 100), target, target.vector_paths[-1] if kind == "vector" else Path.REFERENCE)
-    logged, recorded, cut_short = trace(code), profile(code), profile(code, limit=64)
+    logged, recorded, cut_short = trace(code), profile(code), profile(code, limit=8)
     expected = [at for block in logged.sequence for at in range(logged.starts[block], logged.ends[block], 4)]
     assert [recorded.steps[n].address for block in recorded.sequence for n in recorded.blocks[block]] == expected
     assert (recorded.method, cut_short.method) == ("whole trace", "start of the trace, scaled to block counters")

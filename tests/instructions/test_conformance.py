@@ -131,7 +131,8 @@ def disagreements(entries, target, path):
         if not ((actual == expected) | close | ((actual != actual) & (expected != expected))).all():
             found.append(f"{entry} with {shift} gives wrong values")
         # On Hexagon the mnemonic is the intrinsic's own name. At its ends, a shift may become a cheaper instruction.
-        if target.arch != HEXAGON and entry.mnemonic not in listing and shift not in (1, 63, entry.result.bits):
+        ends = (1, entry.result.bits - 1, entry.result.bits)
+        if target.arch != HEXAGON and entry.mnemonic not in listing and shift not in ends:
             found.append(f"{entry} with {shift} is not in its listing")
     return found
 

@@ -19,7 +19,7 @@ MULTIPLY_LONG, MULTIPLY = {"pipe": 1, "multiply": 1}, {"pipe": 1, "multiply": 2}
 _INTEGERS = (U8, I8, U16, I16, U32, I32)
 _FLOAT_MNEMONICS = {
     "add": "fadd|vadd", "sub": "fsub|vsub", "mul": "fmul|vmul", "div": "fdiv|vdiv", "min": "fmin|vmin",
-    "max": "fmax|vmax", "fma": "fmla|vmul", "abs": "fabs|vabs",
+    "max": "fmax|vmax", "fma": "fmla|vmla", "abs": "fabs|vabs",
     "int32": "scvtf|vcvt", "uint32": "ucvtf|vcvt", "compare": "fcm|vc",
     "select": "cm|vc",
 }  # fmt: skip
@@ -111,7 +111,8 @@ class _Table:
             if t.bits < 32:
                 call = self.intrinsic("$addlp|vpaddl$", t, 0)
                 yield Instruction(self.name("$addlp|vpaddl", t), wide, (vector(t, 2),), m.total, ALU, call)
-                call, name = ("add", 0, (call[0], 1)), self.name("$adalp|vpadal", t)
+                call = ("add", 0, (call[0], 1)) if self.is_64_bit else self.intrinsic("|vpadal$", t, 0, 1)
+                name = self.name("$adalp|vpadal", t)
                 yield Instruction(name, wide, (acc, vector(t, 2)), m.accumulated(m.total), SHIFT, call)
 
     def narrowing(self) -> Iterator[Instruction]:
