@@ -14,10 +14,12 @@ from workbench.execution.failures import DeviceError
 
 # It has no __main__ guard, on purpose.
 SCRIPT = """
+import signal
 import sys
 import workbench as wb
 from workbench.kernels import matmul
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
 report = lambda row: print(row.trial, flush=True)
 study = wb.tune(matmul(8, 32, 16), "hexagon-v66", int(sys.argv[1]), log="log.db", on_row=report, baselines=False)
 print("winner", study.best().status)
