@@ -73,9 +73,16 @@ class Driver:
 
     def _time(self, flights: Iterable[_Flight]) -> None:
         """Lets all other work finish, then times what was compiled, one at a time."""
-        for bench, outcome in [(flight.job.bench, self._result(flight.future)) for flight in flights]:
+        outcomes = [(flight, self._result(flight.future)) for flight in flights]
+        for done, (flight, outcome) in enumerate(outcomes):
             if code := outcome.result.untimed:
-                timed = self._result(self.pool.submit(partial(_measure, code, bench, self.timeout), bench.device))
+                bench = flight.job.bench
+                try:
+                    timed = self._result(self.pool.submit(partial(_measure, code, bench, self.timeout), bench.device))
+                except BaseException:  # A lost device or a stop must not cost the timings taken so far.
+                    for earlier, finished in outcomes[:done]:
+                        earlier.lane.tell(earlier.job, finished)
+                    raise
                 outcome.result = replace(timed, duration=outcome.result.duration + timed.duration)
 
     def _result(self, future: Future[T]) -> T:
