@@ -3,7 +3,8 @@
 import json
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from functools import reduce
+from operator import ior
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ def _dtype(name: str) -> str:
 def _spread(objects: np.ndarray) -> pd.DataFrame:
     """A column for each key of some JSON objects."""
     records = orjson.loads(f"[{','.join(objects)}]")
-    return pd.DataFrame(records, range(len(objects)), list(dict.fromkeys(chain.from_iterable(records))))
+    return pd.DataFrame(records, range(len(objects)), list(reduce(ior, records, {})))
 
 
 def _beside(*parts: pd.DataFrame) -> pd.DataFrame:
