@@ -64,7 +64,7 @@ def _loops(tensor: Tensor, storage: Storage, for_vectoriser: bool, hvx_bytes: in
         return Nest(None, (Assignment(storage.home(tensor), tensor.dtype.bits, body),))
     *outer, last = tensor.axes
     # A vectoriser gives up on a loop with clamped indices, so the borders get loops of their own.
-    inside = indices.interior([body], last) if for_vectoriser else range(0)
+    inside = indices.interior((body,), last) if for_vectoriser else range(0)
     parts = []
     for part in filter(
         None, (range(inside.start), *_in_whole_vectors(inside, hvx_bytes), range(inside.stop, last.extent))

@@ -16,6 +16,9 @@ _OPTIONS = (
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.
 )
 _KEEP_ORDER = '"workbench-keep-order"'
+_SCHEDULERS = ("enable-misched", "enable-post-misched", "enable-pipeliner")
+# These track each bit of each register, which takes most of LLVM's time and gains selected vector code nothing.
+_SLOW_ON_HVX = ("hexagon-bit", "hexagon-insert", "hexagon-loop-resched", "rdf-opt")
 _PATH_FEATURES = {
     Path.NEON_DOTPROD: "+dotprod",
     Path.NEON_I8MM: "+dotprod,+i8mm",
@@ -63,8 +66,9 @@ def _machine(target: Target, path: Path) -> binding.TargetMachine:
 
 def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
     keeps_order = _KEEP_ORDER in ir
-    switches = dict.fromkeys(("enable-misched", "enable-post-misched", "enable-pipeliner"), not keeps_order)
-    switches |= {"disable-post-ra": keeps_order, "disable-lsr": keeps_order and target.arch == HEXAGON}
+    switches = dict.fromkeys((*_SCHEDULERS, *_SLOW_ON_HVX), not keeps_order)
+    switches |= dict.fromkeys(("disable-post-ra", "disable-hexagon-amodeopt"), keeps_order)
+    switches["disable-lsr"] = keeps_order and target.arch == HEXAGON
     for name, value in switches.items():  # LLVM has these for the whole process only, so each module sets them all.
         binding.set_option("workbench", f"-{name}={str(value).lower()}")
     binding.set_option("workbench", f"-pre-RA-sched={'source' if keeps_order else 'default'}")

@@ -1,6 +1,7 @@
 """Where each tensor lives: in an argument, in `packed`, in `scratch` or in the object itself."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import gcd
 
 import numpy as np
@@ -32,7 +33,7 @@ class Address:
         base, constant = split_constant(self.offset)
         return Address(self.buffer, base), constant
 
-    @property
+    @cached_property
     def alignment(self) -> int:
         """The power of two that divides the offset whatever its axes are."""
         terms, constant = c.terms_of(self.offset)

@@ -31,7 +31,7 @@ TWO_VX_DV = {"pipe": 4, "multiply": 4}
 
 #: What lane movement, look-ups and stores are made of, beside the table.
 PLUMBING = (
-    "hi", "lo", "lvsplatw", "valignb", "valignbi", "vandvrt", "vcombine", "vdealvdd", "vdelta", "vlalignb", "vlalignbi",
+    "hi", "lo", "lvsplatw", "valignb", "valignbi", "vandvrt", "vdealvdd", "vdelta", "vlalignb", "vlalignbi",
     "vlutvvb", "vlutvvb.oracc", "vpackeb", "vpackeh", "vpackob", "vpackoh", "vrdelta", "vror", "vS32b.qpred.ai",
     "vshuffb", "vshuffvdd", "vunpackub", "vunpackuh",
 )  # fmt: skip

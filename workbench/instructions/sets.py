@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from workbench.instructions import hvx, meanings, neon, shapes, x86
 from workbench.instructions.entry import Instruction
+from workbench.language.graph import Node
 from workbench.targets.cores import AARCH64, HEXAGON, X86_64, Architecture, Target
 from workbench.targets.paths import Path
 from workbench.targets.timing import InOrder
@@ -37,10 +38,6 @@ class InstructionSet:
         return [entry for entry in self.entries if not shapes.has_groups(entry)]
 
     @cached_property
-    def conversions(self) -> list[Instruction]:
-        return [entry for entry in self._lanewise if shapes.is_conversion(entry)]
-
-    @cached_property
     def dots(self) -> list[shapes.Dot]:
         return [dot for entry in self.entries if (dot := shapes.as_dot(entry))]
 
@@ -60,18 +57,27 @@ class InstructionSet:
             ]
         return [step for entry in usable if (step := shapes.as_step(entry, shift))]
 
-    @cache  # noqa: B019
-    def patterns(self, bits: int, op: str) -> list[Instruction]:
-        """The entries of one width that could compute an expression which is `op` under its clamps."""
+    def patterns(self, node: Node, bits: int) -> list[Instruction]:
+        """The entries of one width that could compute `node`."""
+        is_clamp = shapes.without_clamps(node) is not node
+        return self._patterns(bits, node.op, node.args[1].attr if is_clamp else None)
 
+    @cache  # noqa: B019
+    def _patterns(self, bits: int, op: str, limit: float | None) -> list[Instruction]:
         def could(entry: Instruction) -> bool:
             shift = entry.shift.range[0] if entry.shift else None
-            core = shapes.without_clamps(entry.pattern(shift))
-            return not shapes.as_step(entry, shift) and (
-                core.op == op or core is not entry.pattern(shift) or op == "clamp"
-            )
+            core = shapes.without_clamps(pattern := entry.pattern(shift))
+            # With a larger shift, one of an entry's clamps may be idle, so its result's limits stand for them.
+            clamps_there = core is not pattern and limit in (entry.result.lo, entry.result.hi, pattern.lo, pattern.hi)
+            return not shapes.as_step(entry, shift) and (core.op == op or clamps_there)
 
         return [entry for entry in self._lanewise if entry.result.bits == bits and could(entry)]
+
+    @cache  # noqa: B019
+    def converters(self, source_bits: int, bits: int) -> list[Instruction]:
+        """The entries that can change a value's width and nothing else."""
+        entries = (e for e in self._lanewise if (e.operands[0].dtype.bits, e.result.bits) == (source_bits, bits))
+        return [entry for entry in entries if shapes.is_conversion(entry)]
 
     def within_lanes(self, op: str, bits: int) -> Instruction | None:
         """The entry that counts the bits of, or adds neighbouring, unsigned pieces of `bits` bits."""

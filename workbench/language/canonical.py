@@ -45,16 +45,18 @@ def linear(terms: Iterable[tuple[Node, int]], constant: int = 0) -> Node:
             whole = linear([(floordiv(*node.args), scale * node.args[1].attr)])
             if all(scales.get(term) == factor for term, factor in terms_of(whole)[0]) and whole.op != "const":
                 return linear([*scales.items(), (node, -scale), (whole, -1), (node.args[0], scale)], constant)
-    kept = sorted((node for node, scale in scales.items() if scale), key=Node.order)
+    kept = [node for node, scale in scales.items() if scale]
     if not kept:
         return const(constant)
-    if len(kept) == 1 and scales[kept[0]] == 1 and not constant:
+    if len(kept) > 1:
+        kept.sort(key=Node.order)
+    elif scales[kept[0]] == 1 and not constant:
         return kept[0]
-    return make("linear", tuple(kept), (tuple(scales[node] for node in kept), constant))
+    return make("linear", tuple(kept), (tuple([scales[node] for node in kept]), constant))
 
 
 def add(*values: Operand) -> Node:
-    return linear((node_of(value), 1) for value in values)
+    return linear([(node_of(value), 1) for value in values])
 
 
 def sub(a: Operand, b: Operand) -> Node:
@@ -242,7 +244,7 @@ def rewrite(roots: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:
     """`roots` with `rule` applied to every node, after its arguments."""
     done: dict[Node, Node] = {}
     for node in walk(roots):
-        args = tuple(done[arg] for arg in node.args)
+        args = tuple([done[arg] for arg in node.args])
         done[node] = rule(node if args == node.args else rebuild(node, args))
     return [done[root] for root in roots]
 
@@ -250,18 +252,16 @@ def rewrite(roots: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:
 def substitute_all(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[Node]:
     """`roots` with axes replaced by `values`."""
     done = dict(values)
+    replaced = frozenset(values)
 
-    def affected(node: Node) -> bool:
-        return not node.axes.isdisjoint(values)
+    def is_open(node: Node) -> bool:
+        """Whether its arguments get the same values, as no axis that it binds is among them."""
+        return not node.axes.isdisjoint(replaced) and replaced.isdisjoint(_bound_axes(node))
 
-    def binds(node: Node) -> Sequence[Node]:
-        bound = node.args[1:] if node.op == "reduce" else [node.attr.axis] if node.op == "at" else ()
-        return bound if any(axis in values for axis in bound) else ()
-
-    for node in walk(roots, lambda node: affected(node) and not binds(node)):
-        if not affected(node):
+    for node in walk(roots, is_open):
+        if node.axes.isdisjoint(replaced):
             done[node] = node
-        elif bound := binds(node):
+        elif not replaced.isdisjoint(bound := _bound_axes(node)):
             body = substitute(node.args[0], {axis: value for axis, value in values.items() if axis not in bound})
             done[node] = rebuild(
                 node, [body, *(bound if node.op == "reduce" else substitute_all(node.args[1:], values))]
@@ -269,6 +269,10 @@ def substitute_all(roots: Sequence[Node], values: Mapping[Node, Node]) -> list[N
         elif node not in done:
             done[node] = rebuild(node, [done[arg] for arg in node.args])
     return [done[root] for root in roots]
+
+
+def _bound_axes(node: Node) -> Sequence[Node]:
+    return node.args[1:] if node.op == "reduce" else [node.attr.axis] if node.op == "at" else ()
 
 
 def substitute(root: Node, values: Mapping[Node, Node]) -> Node:

@@ -27,6 +27,7 @@ The compiler adds:
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from weakref import WeakValueDictionary
@@ -170,25 +171,34 @@ def _set_order(node: Node) -> None:
         node.form, node.offsets = args[0].form, (attr[1],)
         return
     own: tuple[float, ...] = ()
+    label: Hashable = attr
     match op:
         case "const":
             label, own = "", (attr,)
         case "axis":
             label, own = attr[0], (0,)
         case "linear":
-            label, own = str(attr[0]), (attr[1],)
+            label, own = attr[0], (attr[1],)
         case "read":
             label = attr.name
-        case _:
-            label = str(attr)
-    node.form = hash((crc32((op + label).encode()), *[arg.form for arg in args]))
+    node.form = hash((_label_hash(op, label), *[arg.form for arg in args]))
     for arg in args:
         if len(own) < _OFFSETS_KEPT:
             own += arg.offsets
     node.offsets = own[:_OFFSETS_KEPT]
 
 
+@lru_cache(maxsize=4096)
+def _label_hash(op: str, label: Hashable) -> int:
+    return crc32(f"{op}{label}".encode())
+
+
 def const(value: int | float) -> Node:
+    return _integer(value) if type(value) is int else make("const", (), value)
+
+
+@lru_cache(maxsize=4096)
+def _integer(value: int) -> Node:
     return make("const", (), value)
 
 
@@ -212,19 +222,24 @@ class HasArguments(Protocol):
 N = TypeVar("N", bound=HasArguments)
 
 
-def walk(roots: Iterable[N], enter: Callable[[N], bool] = lambda node: True) -> Iterator[N]:
+def walk(roots: Iterable[N], enter: Callable[[N], bool] | None = None) -> Iterator[N]:
     """Each node once, after its arguments. The arguments of a node that fails `enter` are left out."""
     seen: set[N] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
-            yield node
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            if node.args and enter(node):
-                stack.extend([(arg, False) for arg in reversed(node.args) if arg not in seen])
+    path: list[N] = []
+    waiting = [iter(list(roots))]
+    while waiting:
+        for node in waiting[-1]:
+            if node not in seen:
+                seen.add(node)
+                if node.args and (enter is None or enter(node)):
+                    path.append(node)
+                    waiting.append(iter(node.args))
+                    break
+                yield node
+        else:
+            waiting.pop()
+            if path:
+                yield path.pop()
 
 
 def tensors_read(roots: Iterable[Node]) -> list[Tensor]:

@@ -9,7 +9,7 @@ from workbench.compiler.algebra.stage import Stage
 from workbench.language import canonical as c
 from workbench.language import limits
 from workbench.language.dtypes import U8, DType
-from workbench.language.graph import Node, Tensor, axis, computed, make, walk
+from workbench.language.graph import Node, Tensor, axis, make, walk
 from workbench.language.oracle import tabulate
 
 Store = Callable[[Tensor], None]
@@ -39,7 +39,7 @@ def pad_inputs(stage: Stage, always: bool, store: Store) -> Stage:
         ]
         axes = tuple(axis(f"p{dim}", len(span)) for dim, span in enumerate(spans))
         source = indices.read(tensor, (c.add(index, span.start) for index, span in zip(axes, spans, strict=True)))
-        padded = computed("padded", axes, source)
+        padded = indices.intermediate("padded", axes, source)
         if padded.nbytes <= _MOST_GROWTH * tensor.nbytes + (1 << 16):
             store(padded)
             for node in nodes:
@@ -59,7 +59,7 @@ def widen_scalars(stage: Stage, dtype: DType, store: Store) -> Stage:
             return node
         if node.attr not in copies:
             axes = tuple(axis(f"p{dim}", extent) for dim, extent in enumerate(node.attr.shape))
-            copies[node.attr] = computed("widened", axes, indices.read(node.attr, axes), dtype)
+            copies[node.attr] = indices.intermediate("widened", axes, indices.read(node.attr, axes), dtype)
             store(copies[node.attr])
         return indices.read(copies[node.attr], node.args)
 
@@ -88,7 +88,7 @@ def _plane(tensor: Tensor, byte: int, store: Store) -> Tensor:
     place = axis("p0", min(tensor.size, limits.TABLE_ENTRIES))
     value = c.cast(c.floordiv(indices.read(tensor, (place,)), 1 << 8 * byte), U8)
     if tensor.data is None:
-        store(plane := computed("plane", (place,), value, U8))
+        store(plane := indices.intermediate("plane", (place,), value, U8))
         return plane
     data = tabulate(value, [place], dtype=U8.numpy)
     return Tensor("plane", "constant", (place.extent,), U8, value.lo, value.hi, data=data)

@@ -1,14 +1,18 @@
 """Index arithmetic: addresses, borders, and where a loop can ignore them."""
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
+from functools import lru_cache
 from math import prod
 
 import numpy as np
 
 from workbench.compiler.algebra.lanes import lane_axis
 from workbench.language import canonical as c
-from workbench.language.graph import Border, Node, Tensor, axis, const, make, walk
+from workbench.language.graph import Border, Node, Tensor, axis, computed, const, make, walk
 from workbench.language.oracle import tabulate
+
+#: `computed` for the compiler's own tensors. Each schedule gets the same ones, so work on their nodes can be kept.
+intermediate = lru_cache(maxsize=1024)(computed)
 
 
 def read(tensor: Tensor, indices: Iterable[Node]) -> Node:
@@ -23,7 +27,7 @@ def is_plain_read(node: Node) -> bool:
 
 def split_constant(index: Node) -> tuple[Node, int]:
     terms, constant = c.terms_of(index)
-    return c.linear(terms), constant
+    return c.linear(terms) if constant else index, constant
 
 
 def split_by(index: Node, axis: Node) -> tuple[Node, Node] | None:
@@ -90,7 +94,8 @@ def longest_run(mask: np.ndarray) -> range:
     return range(*edges[np.argmax(edges[:, 1] - edges[:, 0])].tolist()) if len(edges) else range(0)
 
 
-def interior(roots: Sequence[Node], axis: Node) -> range:
+@lru_cache(maxsize=256)
+def interior(roots: tuple[Node, ...], axis: Node) -> range:
     """The values of `axis` for which every test on an index, such as a border's, comes out as in the middle."""
     tests = [
         node

@@ -17,7 +17,7 @@ from workbench.errors import ScheduleError
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.dtypes import I32
-from workbench.language.graph import Node, Tensor, computed, walk
+from workbench.language.graph import Node, Tensor, walk
 from workbench.language.workload import Workload
 
 
@@ -80,7 +80,7 @@ class Plan:
         self._add(Group.of(tensor), {}, may_copy=tensor.name not in ("padded", "widened"))
 
     def _in_registers(self, name: str, axes: tuple[Node, ...], body: Node) -> Tensor:
-        tensor = computed(f"{name}{next(self._serial)}", axes, body)
+        tensor = indices.intermediate(f"{name}{next(self._serial)}", axes, body)
         self.inlined[tensor] = body
         return tensor
 
@@ -131,7 +131,7 @@ class Plan:
             if reduces and node.axes <= set(stage.outer):
                 axes = tuple(index for index in stage.outer if index in node.axes)
                 dtype = node.dtype if node.dtype.bits > 16 else I32  # One load then gives a word to splat.
-                self._store(tensor := computed(f"shared{next(self._serial)}", axes, node, dtype))
+                self._store(tensor := indices.intermediate(f"shared{next(self._serial)}", axes, node, dtype))
                 stored[node] = indices.read(tensor, axes)
         return stage.having([c.replace(value, stored) for value in stage.values]) if stored else stage
 

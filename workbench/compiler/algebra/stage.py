@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import lcm
 
 from workbench.compiler.algebra.indices import bordered_dims, flatten, is_plain_read, stride_along
@@ -92,6 +92,7 @@ class Stage:
             len(found) > max((stride_along(p, along) or 1 for p in found), default=1) for found in places.values()
         )
 
+    @lru_cache(maxsize=256)  # noqa: B019
     def period(self, axis: Node | None = None) -> int:
         """After how many steps of `axis`, or of the vector axis, the pattern of indices repeats."""
 

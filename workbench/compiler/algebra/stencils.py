@@ -10,7 +10,7 @@ from math import gcd
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.chains import Chain, find_chains, rewrite_chains
 from workbench.language import canonical as c
-from workbench.language.graph import Border, Node, Tensor, axis, computed, const, walk
+from workbench.language.graph import Border, Node, Tensor, axis, const, walk
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Passes:
                 continue
             key = (tuple(own if item is last else item for item in axes), first_pass, outside)
             tensor = self.tensors.setdefault(
-                key, computed(f"pass{len(self.tensors)}", key[0], first_pass, border=outside)
+                key, indices.intermediate(f"pass{len(self.tensors)}", key[0], first_pass, border=outside)
             )
             terms.append((indices.read(tensor, [index if item is last else item for item in axes]), factor))
         return chain.joined(terms, chain.constant)

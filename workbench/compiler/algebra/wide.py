@@ -9,7 +9,7 @@ from workbench.compiler.algebra.reductions import identity, in_memory_order
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
-from workbench.language.graph import Node, Tensor, axis, computed, const, walk
+from workbench.language.graph import Node, Tensor, axis, const, walk
 
 _RADIX = 4
 _CHAINS = 4  # Independent accumulators that hide an addition's latency, where the rows give none.
@@ -53,7 +53,9 @@ def spread_over_lanes(
     def stored(value: Node) -> Tensor:
         # Narrowing the lanes would cost more than it saves.
         narrow = not value.is_float and value.dtype.bits < narrowest * members
-        return computed("partial", (*outer, lane), value, DType("int", narrowest * members) if narrow else None)
+        return indices.intermediate(
+            "partial", (*outer, lane), value, DType("int", narrowest * members) if narrow else None
+        )
 
     tensors = [stored(c.reduction(node.attr, c.combine(node.attr, parts), slow))]
     while True:

@@ -65,7 +65,7 @@ class HexagonVectors(Vectors):
         return super()._part(value) if value.is_scalar else self._half(value.args[0], value.attr)
 
     def _join(self, value: Value) -> Typed:
-        return self.hvx("vcombine", self.pair, self._half(value, 1), self._half(value, 0))
+        return self.f.concatenate([self._half(value, 0), self._half(value, 1)])
 
     def _constant(self, value: Value) -> Typed:
         return self.bytes_constant(value.attr)
@@ -92,7 +92,7 @@ class HexagonVectors(Vectors):
     def _shuffle(self, value: Value) -> Typed:
         bits, lanes = value.attr
         unit = bits // 8
-        places = np.array(lanes).repeat(unit) * unit + np.tile(np.arange(unit), len(lanes))
+        places = (np.array(lanes, np.int64)[:, None] * unit + np.arange(unit)).ravel()
         return permutes.Permutes(self).shuffle([self.get(arg, 32) for arg in value.args], np.maximum(places, -1))
 
     # Memory. LLVM would share few pointers, and add offsets to them just where that splits a packet.

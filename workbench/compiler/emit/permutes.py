@@ -34,6 +34,22 @@ def _fixed_patterns(size: int) -> list[tuple[str, int, int, np.ndarray]]:
 
 
 @lru_cache(maxsize=1024)
+def _one_instruction(listed: bytes, period: int) -> tuple[str, int | None, int | None] | None:
+    """The instruction that picks these places from a low and a high register, its scalar, and its result's half."""
+    places = np.frombuffer(listed, np.int64)
+    size, wanted = len(places), places >= 0
+    moves = set(((places - np.arange(size)) % period)[wanted].tolist())
+    if len(moves) == 1 and (move := moves.pop()) < size:
+        if 0 < move < 8:
+            return "valignbi", move, None
+        return ("vlalignbi", size - move, None) if size - move < 8 else ("valignb", move, None)
+    for name, unit, half, pattern in _fixed_patterns(size):
+        if np.array_equal(pattern[wanted] % period, places[wanted]):
+            return (name, unit, half) if unit else (name, None, None)
+    return None
+
+
+@lru_cache(maxsize=1024)
 def _controls(places: tuple[int, ...], rising: bool) -> tuple[np.ndarray, np.ndarray]:
     """Routes bytes through a butterfly network. Gives its control vector, and which bytes got through."""
     size = len(places)
@@ -86,20 +102,16 @@ class Permutes:
         return self._blend(list(self._routed(sources[0], places)))
 
     def _at_once(self, low: Typed, high: Typed, places: np.ndarray, period: int) -> Typed | None:
-        e, wanted = self.e, places >= 0
-        moves = set(((places - np.arange(self.size)) % period)[wanted].tolist())
-        if len(moves) == 1 and (move := moves.pop()) < self.size:
-            if move == 0:
+        e = self.e
+        match _one_instruction(places.tobytes(), period):
+            case ("valignb", 0, _):
                 return low
-            if move < 8 or self.size - move < 8:
-                name, count = ("valignbi", move) if move < 8 else ("vlalignbi", self.size - move)
+            case (name, None, _):
+                return e.hvx(name, e.word, high, low)
+            case (name, int(count), None):
                 return e.hvx(name, e.word, high, low, literal(INT32, count))
-            return e.hvx("valignb", e.word, high, low, literal(INT32, move))
-        for name, unit, half, pattern in _fixed_patterns(self.size):
-            if np.array_equal(pattern[wanted] % period, places[wanted]):
-                if not unit:
-                    return e.hvx(name, e.word, high, low)
-                return e.hvx(("lo", "hi")[half], e.word, e.hvx(name, e.pair, high, low, literal(INT32, unit)))
+            case (name, int(count), int(half)):
+                return e.hvx(("lo", "hi")[half], e.word, e.hvx(name, e.pair, high, low, literal(INT32, count)))
         return None
 
     def _routed(self, source: Typed, places: np.ndarray) -> Iterator[tuple[Typed, np.ndarray]]:

@@ -6,6 +6,7 @@ import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ class Type(NamedTuple):
     lanes: int = 0  # 0 for a scalar.
     is_float: bool = False
 
+    @cache  # noqa: B019 - there are few types.
     def __str__(self) -> str:
         element = "ptr" if not self.bits else "float" if self.is_float else f"i{self.bits}"
         return f"<{self.lanes} x {element}>" if self.lanes else element

@@ -1,6 +1,5 @@
 """A run of values as a scheduler sees it: what each one holds in each cycle, and what it waits for."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -39,9 +38,10 @@ class Dependences:
         self.needs = {value: [self.packed(cycle) for cycle in own] for value, own in needs.items()}
         self.feeding = [v for v, own in needs.items() if own and core.feeder in own[0] and v.kind != "store"]
         self.bulky = {v for v, own in needs.items() if own and max(own[0].get("pipe", 0), own[0]["slot"]) > 1}
-        used = Counter({"slot": pointer_steps})
+        used = dict.fromkeys(core.capacity, 0.0) | {"slot": pointer_steps}
         for cycle in chain.from_iterable(needs.values()):
-            used.update(cycle)
+            for name, amount in cycle.items():
+                used[name] += amount
         busiest = max(core.capacity, key=lambda name: used[name] / core.capacity[name])
         self.bound = used[busiest] / core.capacity[busiest]
         taken = (sum(cycle.get(busiest, 0) for cycle in own) / core.capacity[busiest] for own in needs.values())
@@ -49,6 +49,9 @@ class Dependences:
             zip(needs, accumulate(taken, initial=0.0), strict=False)
         )  # That resource's cycles before each.
         self.waits = {value: list(self._waits(value)) for value in values if self.needs[value]}
+        self.recurrences = [(value, wait) for value, waits in self.waits.items() for wait in waits if wait.distance]
+        self.head_starts = list(self._head_starts())
+        self.registers = {v: 0 if v.is_scalar else -(-v.size // core.isa.vector_bytes) for v in self.waits}
         self.forwarding = self.packed(core.forwarded_store)
         plain_store = [self.packed({**core.forwarded_store, "pipe": 1})] if core.forwarded_store else None
         self.forwarded = {  # The stores that can share a cycle with their values.
@@ -59,13 +62,19 @@ class Dependences:
         }
 
     def packed(self, amounts: Mapping[str, float]) -> int:
-        return sum(int(amount) << self._shifts[name] for name, amount in amounts.items())
+        return sum([int(amount) << self._shifts[name] for name, amount in amounts.items()])
 
     def free_slots(self, cycle: int) -> int:
         return ~cycle >> self._shifts["slot"] & (1 << _FIELD - 1) - 1
 
-    def registers(self, value: Value) -> int:
-        return 0 if value.is_scalar else -(-value.size // self.core.isa.vector_bytes)
+    def _head_starts(self) -> Iterator[tuple[Value, Value, int]]:
+        """Last first: each value, a producer, and the cycles by which that is due earlier. Most can simply be waited for."""
+        feeding = set(self.feeding)
+        for value, waits in reversed(self.waits.items()):
+            for producer, wait, distance in waits:
+                if not distance:
+                    urgent = value in self.bulky or producer in feeding or not self.waits[producer]
+                    yield value, producer, wait if urgent else 0
 
     def _waits(self, value: Value) -> Iterator[Wait]:
         for position, arg in enumerate(value.args):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value
@@ -48,6 +49,7 @@ class Body:
         return [statement for statement in self.statements if isinstance(statement, Value)]
 
 
+@lru_cache(maxsize=4096)
 def address_of(value: Value) -> Address:
     """Where a load, a store or a prefetch starts."""
     if value.kind == "packed":

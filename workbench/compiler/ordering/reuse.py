@@ -1,7 +1,8 @@
 """What a loop body can keep in registers: values from the iteration before, weights, and accumulators."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from workbench.compiler.ordering.cores import is_free
 from workbench.compiler.ordering.program import Body, Carried
@@ -71,21 +72,23 @@ def long_sums_together(stores: Sequence[Value], isa: InstructionSet) -> Sequence
 def pressure(values: Sequence[Value], carried: Sequence[Carried], isa: InstructionSet) -> int:
     """The most vector registers that are live at once, if `values` run in this order."""
 
-    def holders(value: Value) -> Iterator[Value]:
+    @cache
+    def holders(value: Value) -> list[tuple[Value, int]]:
+        """The registers that it is in: each as the value that fills it, and which of that value's it is."""
         if value.kind in ("part", "join", "shuffle") and is_free(value, isa):
-            for arg in value.args:
-                yield from holders(arg)
-        elif value.size and value.is_defined and not value.is_scalar:
-            yield value
+            return [holder for arg in value.args for holder in holders(arg)]
+        fills = value.size and value.is_defined and not value.is_scalar
+        return [(value, k) for k in range(1 + (value.size > isa.vector_bytes))] if fills else []
 
     own = {*values, *(each.value for each in carried)}
     live = {holder for each in carried for holder in holders(each.following)}
-    live |= {holder for value in values for arg in value.args for holder in holders(arg) if holder not in own}
+    live |= {holder for value in values for arg in value.args for holder in holders(arg) if holder[0] not in own}
     most = 0
     for value in reversed(values):
-        live.discard(value)
-        live.update(holder for arg in value.args for holder in holders(arg))
-        most = max(most, len(live) + sum(holder.size > isa.vector_bytes for holder in live))
+        live -= {(value, 0), (value, 1)}
+        for arg in value.args:
+            live.update(holders(arg))
+        most = max(most, len(live))
     return most
 
 

@@ -22,8 +22,10 @@ class Scopes:
         return self._open[-1][0].axis
 
     def holds(self, value: Value) -> bool:
-        scopes = self._open[-1:] if value in self.reloaded else self._open
-        return any(value in placed for _, placed in scopes)
+        for _, placed in self._open[-1:] if value in self.reloaded else self._open:  # noqa: SIM110 - this is hot.
+            if value in placed:
+                return True
+        return False
 
     def missing(self, roots: Iterable[Value], enter_folds: bool = True) -> Iterator[Value]:
         """What `roots` still need, each after its arguments."""

@@ -8,6 +8,7 @@ import math
 from collections.abc import Set
 from dataclasses import dataclass
 from itertools import accumulate
+from operator import itemgetter
 
 from workbench.compiler.ordering.dependences import Dependences
 from workbench.compiler.vector.values import Value
@@ -73,14 +74,11 @@ def _due(graph: Dependences, span: int, lead: int, last_stage: Set[Value]) -> di
     }
     if last_stage:
         due = {value: span + (max(0, cycle) if value in last_stage else cycle - lead) for value, cycle in due.items()}
-    feeding = set(graph.feeding)
-    for value in reversed(due):
-        for producer, wait, distance in graph.waits[value]:
-            if not distance:
-                urgent = value in graph.bulky or producer in feeding or not graph.waits[producer]
-                due[producer] = min(due[producer], due[value] - (wait if urgent else 0))
+    for value, producer, wait in graph.head_starts:
+        if due[value] - wait < due[producer]:
+            due[producer] = due[value] - wait
     _spread(graph, due, span if last_stage else 0)
-    return dict(sorted(due.items(), key=lambda item: item[1]))
+    return dict(sorted(due.items(), key=itemgetter(1)))
 
 
 def _spread(graph: Dependences, due: dict[Value, int], span: int) -> None:
@@ -102,27 +100,28 @@ def _fill(rows: list[int], graph: Dependences, span: int, lead: int, last_stage:
     period, overflow = len(rows), graph.overflow
     cycles: dict[Value, int] = {}
     for value, cycle in _due(graph, span, lead, last_stage).items():
-        waits = graph.waits[value]
-        for producer, wait, distance in waits:
-            if producer in cycles:
-                cycle = max(cycle, cycles[producer] + wait - distance * period)
-        cycle, needs = max(span if value in last_stage else 0, cycle), graph.needs[value]
+        for producer, wait, distance in graph.waits[value]:
+            if producer in cycles and (ready := cycles[producer] + wait - distance * period) > cycle:
+                cycle = ready
+        if cycle < (earliest := span if value in last_stage else 0):
+            cycle = earliest
+        needs = graph.needs[value]
         if (
             value in graph.forwarded
             and not (rows[(beside := cycles[value.args[0]]) % period] + graph.forwarding) & overflow
         ):
             cycle, needs = beside, [graph.forwarding]
         limit = cycle + period
-        while any((rows[(cycle + k) % period] + need) & overflow for k, need in enumerate(needs)):
+        while (rows[cycle % period] + needs[0]) & overflow or (
+            len(needs) > 1 and any((rows[(cycle + k) % period] + need) & overflow for k, need in enumerate(needs))
+        ):
             cycle += 1
             if cycle >= limit:
                 return None
         for k, need in enumerate(needs):
             rows[(cycle + k) % period] += need
         cycles[value] = cycle
-    late = any(
-        cycles[v] + d * period < cycles[p] + wait for v, waits in graph.waits.items() for p, wait, d in waits if d
-    )
+    late = any(cycles[value] + d * period < cycles[producer] + wait for value, (producer, wait, d) in graph.recurrences)
     return None if late or (last_stage and max(cycles.values()) >= 2 * span) else cycles
 
 
@@ -130,14 +129,16 @@ def _penalty(graph: Dependences, cycles: dict[Value, int], interval: int, spare_
     ends = dict(cycles)
     for value, waits in graph.waits.items():
         for producer, _, distance in waits:
-            ends[producer] = max(ends[producer], cycles[value] + distance * interval)
+            if (used := cycles[value] + distance * interval) > ends[producer]:
+                ends[producer] = used
     changes, copies = [0] * (interval + 1), 0
     for value, end in ends.items():
-        count, start = graph.registers(value), cycles[value] % interval
+        count, start = graph.registers[value], cycles[value] % interval
         rounds, stop = divmod(start + end - cycles[value], interval)
         changes[0] += count * rounds
         changes[start] += count
         changes[stop] -= count
-        copies += max(0, end - cycles[value] - 1) // interval * count  # It outlives an interval.
+        if end - cycles[value] > interval:  # It outlives an interval.
+            copies += (end - cycles[value] - 1) // interval * count
     excess = [max(0, live - spare_registers) for live in accumulate(changes)]
     return _COPY_CYCLES * copies + _SPILL_CYCLES * max(max(excess), sum(excess) / _SPILL_SPAN)

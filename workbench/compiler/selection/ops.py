@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from math import inf
+from operator import attrgetter
 
 from workbench.instructions.entry import Instruction
 from workbench.language.graph import Node, const
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # Never changed, but a frozen one takes three times as long to make.
 class Op:
     """
     apply     `entry` on `args`, with `shift` as its immediate
@@ -35,7 +36,8 @@ class Op:
 
 
 IMPOSSIBLE = Op("impossible", const(0), 0, inf)
+_COST = attrgetter("cost")
 
 
 def cheapest(*ops: Op) -> Op:
-    return min(ops, key=lambda op: op.cost, default=IMPOSSIBLE)
+    return min(ops, key=_COST, default=IMPOSSIBLE)

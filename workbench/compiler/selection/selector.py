@@ -17,7 +17,6 @@ from workbench.compiler.selection.sums import Sums
 from workbench.instructions.entry import Instruction, Operand, scalar
 from workbench.instructions.matching import matches
 from workbench.instructions.sets import InstructionSet
-from workbench.instructions.shapes import without_clamps
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
 from workbench.language.graph import Node, const, make, walk
@@ -114,11 +113,11 @@ class Selector:
 
     def _converted(self, op: Op, node: Node, bits: int) -> Op:
         def serves(entry: Instruction) -> bool:
-            operand = entry.operands[0]
-            kept = entry.pattern().op == "opaque" or node.fits(entry.result)
-            return (entry.result.bits, operand.dtype.bits) == (bits, op.bits) and operand.accepts(node) and kept
+            return entry.operands[0].accepts(node) and (entry.pattern().op == "opaque" or node.fits(entry.result))
 
-        entries = filter(serves, self.isa.conversions) if op.cost < inf else ()
+        if op.cost == inf:
+            return IMPOSSIBLE
+        entries = filter(serves, self.isa.converters(op.bits, bits))
         return cheapest(*(Op("apply", node, bits, op.cost + self.entry_cost(entry), (op,), entry) for entry in entries))
 
     def _direct(self, node: Node, bits: int) -> Op:
@@ -195,8 +194,7 @@ class Selector:
         return Op("same", node, op.bits, self.price(op), (op,))
 
     def _matched(self, node: Node, bits: int) -> Iterator[Op]:
-        core = without_clamps(node)
-        for entry in self.isa.patterns(bits, core.op if core is node else "clamp"):
+        for entry in self.isa.patterns(node, bits):
             for shift, bound in matches(entry, node):
                 if node not in bound and all(
                     o.is_vector or not n or is_uniform(n) for o, n in zip(entry.operands, bound, strict=True)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
+from math import gcd, lcm
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.algebra.tiles import tile_values
+from workbench.compiler.selection.ops import Op
 from workbench.compiler.selection.selector import Selector
 from workbench.compiler.vector import memory
 from workbench.compiler.vector.blocks import Block, Steady
@@ -15,6 +18,7 @@ from workbench.compiler.vector.layout import Layout
 from workbench.compiler.vector.lowering import Lowering
 from workbench.compiler.vector.uniforms import Uniforms
 from workbench.compiler.vector.values import Value
+from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node
 
@@ -26,6 +30,25 @@ class Tile:
     stores: tuple[Value, ...]
 
 
+@lru_cache(maxsize=256)  # Most schedules that a search tries in turn select the same instructions.
+def _selected(
+    isa: InstructionSet,
+    stage: Stage,
+    planes: tuple[tuple[Node, ...], ...],
+    rows: tuple[Node, ...],
+    share: bool,
+    lanes: int,
+    step: int,
+    multiply_cost: int,
+) -> tuple[list[Node], list[list[Op]]]:
+    """A tile's values, and the operations that give each row's."""
+    values = tile_values(stage, planes, rows, share)
+    roots = [value for row in values for value in row]
+    selector = Selector(isa, lanes, step, multiply_cost, roots)
+    bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
+    return roots, [list(map(selector.stored, row, bits)) for row in values]
+
+
 class Band:
     def __init__(
         self, context: Context, stage: Stage, planes: Sequence[tuple[Node, ...]], rows: list[Node], step: int
@@ -34,11 +57,17 @@ class Band:
         self.context, self.stage, self.step = context, stage, step
         self.places = [[*plane, row][: len(stage.outer)] for plane in planes for row in rows]
         choices = context.choices
-        values = tile_values(stage, planes, rows, choices.share)
-        roots = [value for row in values for value in row]
-        selector = Selector(context.isa, choices.lanes, step, choices.multiply_cost, roots)
-        bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
-        self.ops = [list(map(selector.stored, row, bits)) for row in values]
+        repeating = gcd(step, lcm(choices.lanes, stage.period()))  # All that selection needs to know of the step.
+        roots, self.ops = _selected(
+            context.isa,
+            stage,
+            tuple(planes),
+            tuple(rows),
+            choices.share,
+            choices.lanes,
+            repeating,
+            choices.multiply_cost,
+        )
         self.lowering = Lowering(context, Uniforms(context, roots))
 
     def tile(self, column: Column) -> Tile:

@@ -1,6 +1,6 @@
 """A block of lanes at some place along a vector axis, and the iterations for which one loop body serves."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench.language import canonical as c
 from workbench.language.graph import Node
@@ -26,8 +26,7 @@ class Steady:
         return range(self.first, self.last + 1)
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """The `lanes` places from `step * t + offset`, in iteration t of `loop`; or from `offset`, outside it."""
 
     axis: Node

@@ -1,8 +1,10 @@
 """Which register holds each lane of a block, and how lanes get from one register to another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+
+import numpy as np
 
 from workbench.compiler.vector.values import Value, Values
 from workbench.instructions.sets import InstructionSet
@@ -32,22 +34,20 @@ class Layout:
     def registers(self) -> int:
         return max(1, self.lanes // self.per_register)
 
-    def locate(self, lane: int) -> tuple[int, int]:
-        """A lane's register, and its position there."""
+    def locate(self, lane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each lane's register, and its position there."""
         if not self.isa.deals_lanes:
-            return divmod(lane, self.per_register)
+            return np.divmod(lane, self.per_register)
         return (
             lane % self.registers,
             lane * self.per_register // self.lanes if self.registers == 1 else lane // self.registers,
         )
 
     @cache  # noqa: B019 - there are few layouts.
-    def contents(self) -> list[list[int | None]]:
-        """For each register, the lane at each position."""
-        registers: list[list[int | None]] = [[None] * self.per_register for _ in range(self.registers)]
-        for lane in range(self.lanes):
-            register, position = self.locate(lane)
-            registers[register][position] = lane
+    def contents(self) -> np.ndarray:
+        """For each register, the lane at each position, or -1."""
+        registers = np.full((self.registers, self.per_register), -1)
+        registers[self.locate(np.arange(self.lanes))] = np.arange(self.lanes)
         return registers
 
     def position(self, lane: Node) -> Node:
@@ -63,12 +63,19 @@ class Layout:
         return (register, register + self.registers) if self.isa.deals_lanes else (2 * register, 2 * register + 1)
 
 
+def picks_from(register: Callable[[int], Value], numbers: np.ndarray, lanes: np.ndarray) -> list[Pick]:
+    """The given lanes of the registers with the given numbers."""
+    listed = numbers.tolist()
+    registers = {number: register(number) for number in dict.fromkeys(listed)}
+    return list(zip(map(registers.__getitem__, listed), lanes.tolist(), strict=True))
+
+
 def assemble(values: Values, picks: Sequence[Pick], bits: int) -> Value:
     """A register from lanes of others. Many registers are zipped or dealt in pairs first, which neighbours share."""
-    sources = list(dict.fromkeys(pick[0] for pick in picks if pick))
-    lanes, half = {pick[1] for pick in picks if pick}, len(picks) // 2
+    sources = list(dict.fromkeys([pick[0] for pick in picks if pick]))
     if len(sources) < 4 or len(sources) % 2:
         return values.shuffle(picks, bits)
+    lanes, half = {pick[1] for pick in picks if pick}, len(picks) // 2
     if len({lane // half for lane in lanes}) == 1:
         start = min(lanes) // half * half
         pairs = zip(sources, sources[len(sources) // 2 :], strict=False)

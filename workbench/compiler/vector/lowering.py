@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from workbench.compiler.selection.ops import Op
 from workbench.compiler.vector.blocks import Block
 from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.gathers import gather
-from workbench.compiler.vector.layout import Layout, Pick
+from workbench.compiler.vector.layout import Layout, Pick, picks_from
 from workbench.compiler.vector.scalarising import lane_by_lane
 from workbench.compiler.vector.uniforms import Uniforms
 from workbench.compiler.vector.values import Fold, Value
@@ -30,18 +30,19 @@ class Lowering:
         self.context, self.uniforms = context, uniforms
         self.values, self.isa, self.storage = context.values, context.isa, context.storage
         self._known: dict[tuple[Op, Block], Registers] = {}
+        self._layout = cache(partial(Layout, self.isa))
         self._undefined = self.values.undefined(self.isa.vector_bytes)
 
     def registers(self, op: Op, block: Block) -> Registers:
         """Those that hold no live lane are undefined, so nothing computes them."""
-        if (op, block) not in self._known:
-            layout = Layout(self.isa, block.lanes, op.bits)
+        if (made := self._known.get((op, block))) is None:
+            layout = self._layout(block.lanes, op.bits)
             made = getattr(self, f"_{op.kind}")(op, layout, block)
             if len(block.live) < block.lanes:
-                used = {layout.locate(lane)[0] for lane in block.live}
+                used = set(layout.locate(np.arange(len(block.live)))[0].tolist())
                 made = [value if k in used else self._undefined for k, value in enumerate(made)]
             self._known[op, block] = made
-        return self._known[op, block]
+        return made
 
     def _impossible(self, op: Op, layout: Layout, block: Block) -> Registers:
         raise ScheduleError("No instructions cover this form of the kernel.")
@@ -60,7 +61,7 @@ class Lowering:
         dtype, size = DType("uint", op.bits), self.isa.vector_bytes
         lane = axis("lane", block.lanes)
         here = c.substitute(op.node, {block.axis: c.add(block.start, lane)})
-        steps = [[k or 0 for k in lanes] for lanes in layout.contents()]
+        steps = np.maximum(layout.contents(), 0).tolist()
         if here.axes <= {lane}:
             table = tabulate(here, [lane], dtype=np.int64).astype(dtype.numpy)
             return [self.values.make("constant", size, attr=table[lanes].tobytes()) for lanes in steps]
@@ -82,7 +83,7 @@ class Lowering:
 
         if entry.widths[0] == entry.widths[1]:
             return [run([operand[k % len(operand)] for operand in operands], size) for k in range(layout.registers)]
-        narrow, wide = (Layout(self.isa, block.lanes, bits) for bits in entry.widths)
+        narrow, wide = (self._layout(block.lanes, bits) for bits in entry.widths)
         result = [self._undefined] * max(2, wide.registers)
         for k in range(narrow.registers):
             halves = narrow.halves(k)
@@ -139,12 +140,12 @@ class Lowering:
         sides = [self.registers(arg, block) for arg in op.args]
         made = []
         for lanes in layout.contents():
-            places = [None if lane is None else narrow.locate(lane) for lane in lanes]
-            made.append(
-                self.values.shuffle(
-                    [place and (side[place[0]], place[1]) for place in places for side in sides], narrow.bits
-                )
-            )
+            numbers, positions = narrow.locate(np.maximum(lanes, 0))
+            pairs = zip(*(picks_from(side.__getitem__, numbers, positions) for side in sides), strict=True)
+            picks = [
+                pick if lane >= 0 else None for lane, both in zip(lanes.tolist(), pairs, strict=True) for pick in both
+            ]
+            made.append(self.values.shuffle(picks, narrow.bits))
         return made
 
     def _lookup(self, op: Op, layout: Layout, block: Block) -> Registers:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
+
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.blocks import Block
 from workbench.compiler.vector.context import Context
-from workbench.compiler.vector.layout import Layout, Pick, assemble
+from workbench.compiler.vector.layout import Layout, Pick, assemble, picks_from
 from workbench.compiler.vector.patterns import Pattern
 from workbench.compiler.vector.values import Value, Values
 from workbench.language import canonical as c
@@ -34,20 +36,25 @@ class Row:
             )
         self.register = cache(self._register)
 
-    def picks(self, elements: Sequence[int | None], stride: int, width: int, on_grid: bool) -> list[Pick]:
+    def picks(self, elements: np.ndarray, stride: int, width: int, on_grid: bool) -> list[Pick]:
         """Where each element is, if windows of `width` elements are dealt by `stride`."""
         stride = stride if 1 < stride <= _LARGEST_STRIDE and width == self.lanes else 1
-        least = min((element for element in elements if element is not None), default=0)
-        origin = 0 if on_grid else least - least % stride
-        found: list[Pick] = []
-        for element in elements:
-            if element is None:
-                found.append(None)
-            else:
-                place, phase = divmod(element - origin, stride)
-                window, lane = divmod(place, width)
-                found.append((self.register(origin + window * width * stride, width, stride, phase), lane))
-        return found
+        least = int(elements.min())
+        origin = self._grid() if on_grid else least - least % stride
+
+        def register(number: int) -> Value:
+            window, phase = divmod(number, stride)
+            return self.register(origin + window * width * stride, width, stride, phase)
+
+        places, phases = np.divmod(elements - origin, stride)
+        windows, lanes = np.divmod(places, width)
+        return picks_from(register, windows * stride + phases, lanes)
+
+    def _grid(self) -> int:
+        """An element at which a window starts: an aligned one where that is known and matters, else the row's first."""
+        moving, offset = self.address.split()
+        is_known = self.isa.aligned_memory and moving.alignment >= self.isa.vector_bytes
+        return -(offset % self.isa.vector_bytes) // self.unit if is_known else 0
 
     def _register(self, start: int, width: int, stride: int, phase: int) -> Value:
         """Every `stride`th element from `start + phase`."""
@@ -91,8 +98,8 @@ def stores(
     isa, lanes, unit = layout.isa, layout.per_register, layout.bits // 8
 
     def in_order(registers: Sequence[Value], first: int) -> Value:
-        places = (layout.locate(lane) if lane < live else None for lane in range(first, first + lanes))
-        return assemble(values, [place and (registers[place[0]], place[1]) for place in places], layout.bits)
+        picks = picks_from(registers.__getitem__, *layout.locate(np.arange(first, min(live, first + lanes))))
+        return assemble(values, picks + [None] * (lanes - len(picks)), layout.bits)
 
     def store(value: Value, element: int, count: int) -> Value:
         target = address + element * unit
@@ -101,6 +108,9 @@ def stores(
     made = []
     for first in range(0, live, lanes):
         ordered = [in_order(registers, first) for registers in channels]
+        if len(ordered) == 1:
+            made.append(store(ordered[0], first, min(lanes, live - first)))
+            continue
         picks: list[Pick] = [(channel, k) for k in range(min(lanes, live - first)) for channel in ordered]
         if len(channels) in isa.interleaves and len(picks) == lanes * len(channels):
             made.append(store(values.shuffle(picks, layout.bits), first * len(channels), len(picks)))

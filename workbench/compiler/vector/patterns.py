@@ -14,26 +14,37 @@ from workbench.language.oracle import apply_border, evaluate
 
 _MOST_PEELED = 12  # Steps of the vector loop that may need code of their own.
 
-FILL = np.iinfo(np.int64).min  # Stands for the element of a lane that gets the constant border.
+# In place of an element: for a lane that gets the constant border, and for one that may get anything.
+FILL, ABSENT = -(1 << 61), -(1 << 62)
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """In iteration t, lane i wants element `base + slope * t + elements[i]`. Lanes that are not live are left out."""
+    """In iteration t, lane i wants element `base + slope * t + elements[i]`. One more, ABSENT, follows the last."""
 
     base: Node
     slope: int
-    elements: dict[int, int]
+    elements: np.ndarray
+
+    def elements_from(self, base: Node) -> np.ndarray:
+        """The elements counted from another base, a constant distance away."""
+        if base is self.base:
+            return self.elements
+        return np.where(self.elements > FILL, self.elements + c.sub(self.base, base).attr, self.elements)
 
 
 class _Read:
-    """The indices of a read, split into what the lanes share and what differs between them."""
+    """The parts of a read's indices that differ between the lanes."""
 
-    def __init__(self, own: list[Node], shape: tuple[int, ...], border: Border, lane: Node) -> None:
+    def __init__(self, own: tuple[Node, ...], shape: tuple[int, ...], border: Border, lane: Node) -> None:
         self.own, self.shape, self.border, self.lane = own, shape, border, lane
         self.bordered = [
             border is not None and lane in i.axes and indices.leaves(i, n) for i, n in zip(own, shape, strict=True)
         ]
+
+    @lru_cache(maxsize=1024)  # noqa: B019
+    def block(self, start: int, live: int, lanes: int) -> np.ndarray:
+        return np.append(self.elements(np.arange(start, start + live)), np.full(lanes + 1 - live, ABSENT))
 
     def elements(self, places: np.ndarray) -> np.ndarray:
         flat, outside = np.zeros(len(places), np.int64), np.zeros(len(places), bool)
@@ -63,24 +74,24 @@ class _Read:
         return range(run.start, run.stop + step) if run else range(0), slope
 
 
+_read_of = lru_cache(maxsize=1024)(_Read)  # The rows of a stencil share one, and what it has worked out.
+
+
 @lru_cache(maxsize=4096)
 def _split(node: Node, lane: Node) -> tuple[Node, _Read] | None:
+    """The start of a read's row, and the rest. A constant after the vector axis, such as a channel, is in the rest."""
     given, (shape, border) = node.args[node.op == "at" :], (node.attr.shape, node.attr.border)
-    parts = [
-        indices.split_by(index, lane) if lane in index.axes else indices.split_constant(index)[::-1] for index in given
-    ]
-    own, shared = [], []
-    for index, extent, part in zip(given, shape, parts, strict=True):
-        if part is None or (
-            lane in index.axes and len(index.axes) > 1 and border is not None and indices.leaves(index, extent)
-        ):
-            return None
-        own.append(c.node_of(part[0]))
-        shared.append(part[1])
+    own: list[Node] = []
+    shared = []
     entangled = any(len(index.axes) > 1 and lane in index.axes for index in given)
-    if entangled and indices.bordered_dims(node):
-        return None
-    return indices.flatten(shared, shape), _Read(own, shape, None if entangled else border, lane)
+    for index, extent in zip(given, shape, strict=True):
+        in_row = lane in index.axes or any(part.axes for part in own)
+        part = indices.split_by(index, lane) if in_row else (c.node_of(0), index)
+        if part is None or (entangled and border is not None and indices.leaves(index, extent)):
+            return None
+        own.append(part[0])
+        shared.append(part[1])
+    return indices.flatten(shared, shape), _read_of(tuple(own), shape, None if entangled else border, lane)
 
 
 def pattern_of(node: Node, block: Block) -> Pattern | None:
@@ -90,15 +101,14 @@ def pattern_of(node: Node, block: Block) -> Pattern | None:
         return None
     base, read = split
     if block.loop is None:
-        elements = read.elements(np.array(block.live) + block.offset)
-        return Pattern(base, 0, dict(zip(block.live, elements.tolist(), strict=True)))
+        return Pattern(base, 0, read.block(block.offset, len(block.live), block.lanes))
     run, slope = read.regular(abs(block.step))
     slope = slope if block.step > 0 else -slope
     if block.axis.extent - len(run) > _MOST_PEELED * abs(block.step):
         return None
     block.loop.require(block.step, run.start - block.offset, run.stop - block.lanes - block.offset)
     if not block.loop.iterations:
-        return Pattern(base, slope, {})
+        return Pattern(base, slope, read.block(0, 0, block.lanes))
     sample = block.loop.first
-    elements = read.elements(np.arange(block.lanes) + block.step * sample + block.offset) - slope * sample
-    return Pattern(base, slope, dict(enumerate(elements.tolist())))
+    elements = read.block(block.step * sample + block.offset, block.lanes, block.lanes)
+    return Pattern(base, slope, np.where(elements > FILL, elements - slope * sample, elements))

@@ -109,9 +109,7 @@ class Uniforms:
                 loaded = self._load(near + start, length, size, is_scalar=False)
                 if own * 8 < bits:
                     entry = next(
-                        e
-                        for e in self.isa.conversions
-                        if e.operands[0].dtype == node.attr.dtype and e.result.bits == bits
+                        e for e in self.isa.converters(own * 8, bits) if e.operands[0].dtype == node.attr.dtype
                     )
                     loaded = self.values.make("apply", size, [self.values.part(loaded, 0)], (entry, None))
                 return loaded, (offset - start) // own

@@ -23,6 +23,7 @@ result     (fold,)             position
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import eq
 from typing import Any, NamedTuple
 
 from workbench.language import canonical as c
@@ -88,9 +89,7 @@ class Values:
         is_scalar: bool = False,
     ) -> Value:
         key = (kind, size, tuple(args), attr, place, is_scalar)
-        if key not in self._known:
-            self._known[key] = Value(*key)
-        return self._known[key]
+        return self._known.get(key) or self._known.setdefault(key, Value(*key))
 
     def undefined(self, size: int) -> Value:
         return self.make("undefined", size)
@@ -122,19 +121,16 @@ class Values:
     def shuffle(self, picks: Sequence[tuple[Value, int] | None], bits: int) -> Value:
         """The value whose lanes are the picked lanes of other values. None leaves a lane undefined."""
         size = len(picks) * bits // 8
-        starts: dict[Value, int] = {}
-        lanes = []
-        for pick in picks:
-            if pick is None or not pick[0].is_defined:
-                lanes.append(-1)
-            else:
-                lanes.append(starts.setdefault(pick[0], len(starts) * pick[0].size * 8 // bits) + pick[1])
-        if not starts:
+        sources = dict.fromkeys([pick[0] for pick in picks if pick])
+        defined = [source for source in sources if source.is_defined]
+        if not defined:
             return self.undefined(size)
-        first = next(iter(starts))
-        if len(starts) == 1 and first.size == size and all(lane in (-1, k) for k, lane in enumerate(lanes)):
-            return first
-        return self.make("shuffle", size, starts, (bits, tuple(lanes)))
+        starts = {source: k * source.size * 8 // bits for k, source in enumerate(defined)}
+        lanes = [starts[pick[0]] + pick[1] if pick and pick[0] in starts else -1 for pick in picks]
+        in_place = len(defined) == 1 and defined[0].size == size
+        if in_place and lanes.count(-1) + sum(map(eq, lanes, range(len(lanes)))) == len(lanes):
+            return defined[0]
+        return self.make("shuffle", size, defined, (bits, tuple(lanes)))
 
     def substituted(
         self, roots: Iterable[Value], axes: Mapping[Node, Node], given: Mapping[Value, Value] | None = None
