@@ -48,7 +48,8 @@ def test_where_everything_fails_nothing_ranks_and_the_reasons_are_listed(product
 def test_a_lost_device_stops_the_run_with_the_log_intact(product, tmp_path):
     with pytest.raises(DeviceError, match="unplugged"):
         wb.tune(product(), "cortex-a53", trials=1, runner=Unplugged(), log=tmp_path / "log.db")
-    assert wb.load(tmp_path / "log.db").df["status"].tolist() == ["ok"]
+    trials = wb.load(tmp_path / "log.db").df
+    assert set(trials["status"]) == {"ok"} and set(trials["path"]) - {"STANDARD"} == {"NEON"}
 
 
 def test_an_interrupt_then_a_kill_lose_nothing_and_leave_nothing(tmp_path, has_ended):

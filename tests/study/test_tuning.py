@@ -98,7 +98,7 @@ def test_tuning_in_the_background_can_be_watched_and_stopped(product, eventually
 
 def test_a_callback_can_stop_its_own_study(product):
     study = wb.tune(product(), "hexagon-v66", trials=1000, background=True, on_row=lambda row: study.stop())
-    assert len(study.wait().df) == 1
+    assert 1 <= len(study.wait().df) <= 4  # Only trials that were under way can follow.
 
 
 @pytest.mark.parametrize("call", [wb.tune, wb.variant])

@@ -41,6 +41,14 @@ class _Flight:
     job: Job
     future: Future[Outcome]
 
+    @property
+    def is_complete(self) -> bool:
+        future = self.future
+        return future.done() and not (future.cancelled() or future.exception() or future.result().result.untimed)
+
+    def land(self) -> None:
+        self.lane.tell(self.job, self.future.result())
+
 
 @dataclass(frozen=True)
 class Driver:
@@ -49,8 +57,26 @@ class Driver:
     stop: threading.Event
 
     def run(self, lanes: Iterable[Lane]) -> None:
-        waiting = deque(lanes)
+        """However a run ends, by a stop or a lost device too, each outcome that is complete reaches its lane."""
         flights: deque[_Flight] = deque()
+        try:
+            self._fly(deque(lanes), flights)
+        finally:
+            for flight in flights:
+                if flight.is_complete:
+                    flight.land()
+
+    def call(self, function: Callable[..., T], *arguments: Any, device: str | None = None, trials: int = 1) -> T:
+        """`function(*arguments)` in a worker, with the time allowed for that many trials."""
+        return self._result(self.submit(function, *arguments, device=device, trials=trials))
+
+    def submit(
+        self, function: Callable[..., T], *arguments: Any, device: str | None = None, trials: int = 1
+    ) -> Future[T]:
+        """As `call`, without waiting."""
+        return self.pool.submit(partial(_call, function, arguments, self.timeout * trials), device)
+
+    def _fly(self, waiting: deque[Lane], flights: deque[_Flight]) -> None:
         at_once = max(2, self.pool.size // 2)  # Few, so that each worker's caches stay warm.
         while waiting or flights:
             if waiting and len({flight.lane for flight in flights}) < at_once:
@@ -59,12 +85,8 @@ class Driver:
             if self._result(flights[0].future).result.untimed:
                 self._time(flights)
             flight = flights.popleft()
-            flight.lane.tell(flight.job, flight.future.result())
+            flight.land()
             self._launch(flight.lane, flights)
-
-    def call(self, function: Callable[..., T], *arguments: Any, device: str | None = None, trials: int = 1) -> T:
-        """`function(*arguments)` in a worker, with the time allowed for that many trials."""
-        return self._result(self.pool.submit(partial(_call, function, arguments, self.timeout * trials), device))
 
     def _launch(self, lane: Lane, flights: deque[_Flight]) -> None:
         while not self.stop.is_set() and (job := lane.ask()):
@@ -74,15 +96,10 @@ class Driver:
     def _time(self, flights: Iterable[_Flight]) -> None:
         """Lets all other work finish, then times what was compiled, one at a time."""
         outcomes = [(flight, self._result(flight.future)) for flight in flights]
-        for done, (flight, outcome) in enumerate(outcomes):
+        for flight, outcome in outcomes:
             if code := outcome.result.untimed:
                 bench = flight.job.bench
-                try:
-                    timed = self._result(self.pool.submit(partial(_measure, code, bench, self.timeout), bench.device))
-                except BaseException:  # A lost device or a stop must not cost the timings taken so far.
-                    for earlier, finished in outcomes[:done]:
-                        earlier.lane.tell(earlier.job, finished)
-                    raise
+                timed = self._result(self.pool.submit(partial(_measure, code, bench, self.timeout), bench.device))
                 outcome.result = replace(timed, duration=outcome.result.duration + timed.duration)
 
     def _result(self, future: Future[T]) -> T:
