@@ -3,6 +3,7 @@ import pytest
 from handmade import offset_code
 
 import workbench as wb
+from workbench.cost.profile import profile
 from workbench.execution.failures import Crash, WrongResult
 from workbench.execution.runners.qemu import Qemu
 from workbench.execution.trace import _executed_addresses, _extents, count_packets, memory_after_call, trace
@@ -41,15 +42,16 @@ def test_a_crash_is_not_mistaken_for_a_short_trace():
         trace(offset_code("cortex-a53", extra="store volatile i8 0, ptr %x"))
 
 
-def test_verification_takes_one_data_set_from_the_traced_run(monkeypatch):
+@pytest.mark.parametrize("follow", [trace, profile])
+def test_verification_takes_one_data_set_from_the_traced_run(monkeypatch, follow):
     right, wrong = offset_code("cortex-a53", 70_000), offset_code("cortex-a53", 70_000, count=69_000)
     launches, launch = [], Qemu._launch
     monkeypatch.setattr(Qemu, "_launch", lambda *given: launches.append(given[2].reply_size) or launch(*given))
     verify(right)
-    trace(right)
+    follow(right)
     verify(right)
     assert launches[-1] < 0.6 * launches[0]
-    trace(wrong)
+    follow(wrong)
     with pytest.raises(WrongResult, match=r"at \[69000\] on data that lands in range"):
         verify(wrong)
 

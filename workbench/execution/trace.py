@@ -74,10 +74,10 @@ def count_packets(code: Code, timeout: float = TIMEOUT) -> int | None:
 
 
 def memory_after_call(code: Code, executable: bytes, span: range, timeout: float = TIMEOUT) -> bytes:
-    """The bytes at the addresses `span` after one call in `executable`, an altered copy of `executable_of(code)`."""
+    """The bytes at the addresses `span` after one call in `executable`: `executable_of(code)`, or it instrumented."""
     call = _OneCall(code, timeout)
     answer = call.job.send_static(span)
-    return bytes(Qemu().reply_of(call.run(executable), call.job)[answer])
+    return bytes(call.reply(call.run(executable))[answer])
 
 
 def traced_outputs(code: Code) -> list[np.ndarray] | None:
@@ -100,11 +100,15 @@ class _OneCall:
         command = qemu_command(program_of(self._code), executable, *options)
         return run_program(command, self.job.encode(), self._timeout, file_limit=file_limit)
 
-    def packets(self, finished: Finished) -> int | None:
-        """Checks the run, and gives its count if it has one."""
+    def reply(self, finished: Finished) -> memoryview:
+        """Checks the run, and keeps its outputs for verification."""
         global _last_call
         reply = Qemu().reply_of(finished, self.job)
         _last_call = self._code, self._invocation.outputs(reply)
+        return reply
+
+    def packets(self, finished: Finished) -> int | None:
+        reply = self.reply(finished)
         if self._code.target.arch != HEXAGON:
             return None
         whole, empty = (Called.parse(reply[answer]).ticks for answer in (self._call, self._empty))

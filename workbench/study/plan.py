@@ -24,6 +24,7 @@ from workbench.study.lanes import Listed, Search
 from workbench.study.ledger import Ledger
 from workbench.study.machinery import Machinery
 from workbench.targets.paths import BASELINES, Path
+from workbench.trial.attempt import prepare
 from workbench.trial.bench import Bench
 
 STRATEGIES: dict[str, type[Strategy]] = {"guided": Guided, "random": RandomSearch, "exhaustive": Exhaustive}
@@ -44,6 +45,11 @@ class Plan:
     on_row: Callable[[Row], object] | None
     machinery: Machinery
     started: float = field(default_factory=time.monotonic)
+
+    def warm_up(self, driver: Driver) -> None:
+        """Starts the first trials' workers, which get ready while the spaces are worked out."""
+        for _ in range(min(driver.pool.size, _WINDOW, self.trials or _WINDOW)):
+            driver.submit(prepare, self.workloads[0])
 
     def spaces(self, benches: Sequence[Bench]) -> dict[tuple[Workload, Bench], dict[Path, Space]]:
         """What each search may explore. Refuses a plan that cannot work, before anything is written."""

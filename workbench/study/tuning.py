@@ -95,6 +95,7 @@ def tune(
     with ExitStack() as stack:
         driver = stack.enter_context(machinery.driver())
         benches = [machinery.bench(target, driver) for target in cores]
+        plan.warm_up(driver)
         spaces = plan.spaces(benches)
         store = Log() if log is None else create_log(pathlib.Path(log).expanduser())
         resources = stack.pop_all()

@@ -14,6 +14,7 @@ from workbench.errors import ScheduleError, TargetError
 from workbench.execution import timing
 from workbench.execution.failures import DeviceError, MissingTool, VariantFailure
 from workbench.execution.quiet import busy
+from workbench.execution.samples import samples
 from workbench.execution.verification import verify
 from workbench.language.workload import Workload
 from workbench.targets.paths import Path
@@ -45,6 +46,12 @@ class Result:
     figures: Mapping[str, Any] = field(default_factory=dict)
     duration: float = 0.0
     untimed: Code | None = None  # Compiled code that waits for `measure`, until the machine is quiet.
+
+
+@busy()
+def prepare(workload: Workload) -> None:
+    """What a worker's first trial would otherwise wait for: its imports, and the oracle's results."""
+    samples(workload)
 
 
 @busy()

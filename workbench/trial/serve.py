@@ -1,5 +1,6 @@
 """The program that a worker runs: pickled calls come in on standard input, and answers go out on standard output."""
 
+import gc
 import os
 import pickle
 import queue
@@ -12,6 +13,9 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
+
+# A compile keeps most of what it allocates until it ends, so frequent collections would walk its graphs for nothing.
+_COLLECTION_THRESHOLDS = (200_000, 2, 2)
 
 
 def kill_family(leader: int) -> None:
@@ -52,6 +56,7 @@ def serve(folder: Path) -> NoReturn:
     requests, answers = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     folder.mkdir(mode=0o700)
     tempfile.tempdir = os.environ["TMPDIR"] = str(folder)
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()

@@ -93,7 +93,7 @@ class Compiled:
         builder.ret_void()
         binding.initialize_native_target()
         binding.initialize_native_asmprinter()
-        machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(opt=0, jit=True)
+        machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(opt=1, jit=True)
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine)
         self._engine.finalize_object()
         signature = ctypes.CFUNCTYPE(None, *[np.ctypeslib.ndpointer(np.int64, flags="C")] * count)

@@ -15,6 +15,7 @@ _CONDITION = "eq|ne|cs|hs|cc|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le"
 _BRANCH = re.compile(rf"(b|bl|blx|bx|br|blr|ret|cbn?z|tbn?z)(\.?({_CONDITION}))?$")
 _LOAD = re.compile(r"v?(ld|pop)|prfu?m|pld")
 _STORE = re.compile(r"v?(st|push)")
+_NAMES_STACK = re.compile(r"sp|push|pop")
 _COMPARE = re.compile(r"cmp|cmn|tst|teq|f?ccm|fcmpe?$|vcmp")
 _SETS_FLAGS = re.compile(r"(add|sub|and|bic|neg|adc|sbc|rsb|rsc|orr|eor|mov|ls[lr]|asr)s$|vmrs")
 _READS_FLAGS = re.compile(
@@ -82,6 +83,9 @@ def stack_accesses(texts: Sequence[str], aarch64: bool) -> list[tuple[int, int]]
     stack = {"sp"}
     counts = []
     for text in texts:
+        if len(stack) == 1 and not _NAMES_STACK.search(text):  # Most code, which need not be decoded.
+            counts.append((0, 0))
+            continue
         op = decode(text, aarch64)
         addressed = op.unit in ("load", "store") and op.sources[0] in stack
         vector = any(register[0] == "v" for register in op.sources + op.results)

@@ -1,7 +1,7 @@
 """One Hexagon thread: a packet each beat, and stalls for early sources and for loads that follow stores."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
@@ -85,7 +85,7 @@ class HvxPipeline:
         return _ANY_PIPE[:2] if op.kind == "VS" and self.core.permute_shifts else _CHOICES.get(op.kind, [()])
 
     def _work(self, packet: list[Instruction]) -> Mapping[str, float]:
-        work: dict[str, float] = Counter()  # type: ignore[assignment]
+        work: dict[str, float] = defaultdict(float)
         for op in packet:
             first, *others = self._choices(op)
             work["slots"] += (1 + op.unaligned) / 4

@@ -1,11 +1,11 @@
 """The cores that llvm-mca simulates."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 
 from workbench.cost.disassembly import Step
 from workbench.cost.pipelines import arm
@@ -76,7 +76,7 @@ class McaPipeline:
         finished = run_program([*command, "-iterations=1", "-json", *options], ["\n".join([*texts, ""]).encode()])
         if finished.status:
             raise WorkbenchError(f"llvm-mca cannot model this code on {self.core.cpu}: {finished.complaint}")
-        return json.loads(finished.output)
+        return orjson.loads(finished.output)
 
 
 def _assemblable(text: str) -> str:
