@@ -26,6 +26,7 @@ from workbench.compiler.storage import Storage
 from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.loops import stage_loops
 from workbench.compiler.vector.packing import Packer
+from workbench.compiler.vector.permutes import HvxValues
 from workbench.compiler.vector.values import Values
 from workbench.instructions.sets import InstructionSet, instruction_set
 from workbench.language import limits
@@ -107,7 +108,8 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
     isa = instruction_set(target, path)
     check_schedule(schedule, isa)
     plan = Plan(workload, isa, schedule)
-    storage, values = Storage(workload, isa.vector_bytes if isa.aligned_memory else 1), Values()
+    storage = Storage(workload, isa.vector_bytes if isa.aligned_memory else 1)
+    values = HvxValues() if isa.arch == HEXAGON else Values()
     core = in_order_core(isa)
     stages = []
     packing: list[Nest] = []

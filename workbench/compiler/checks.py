@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import fields
 
-from workbench.compiler.choices import Choices
+from workbench.compiler.choices import PITCHES, Choices
 from workbench.compiler.ordering.program import Body
 from workbench.compiler.ordering.reuse import pressure
 from workbench.compiler.schedule import Schedule, Value
@@ -34,7 +34,11 @@ def require_support(workload: Workload, target: Target, path: Path) -> None:
 
 def check_schedule(schedule: Schedule, isa: InstructionSet) -> None:
     kinds = {field.name: type(field.default) for field in fields(Choices)}
-    allowed: dict[str, tuple[Value, ...]] = {**NAMES, "lanes": tuple(map(isa.lanes, (32, 16, 8)))}
+    allowed: dict[str, tuple[Value, ...]] = {
+        **NAMES,
+        "lanes": tuple(map(isa.lanes, (32, 16, 8))),
+        "pitch": PITCHES if isa.deals_lanes else (1,),
+    }
     for name, value in schedule.items():
         if name not in kinds:
             raise ScheduleError(f"There is no schedule choice {name!r}. The choices are {', '.join(kinds)}.")

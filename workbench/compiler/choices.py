@@ -6,6 +6,8 @@ from typing import Any
 
 Given = Mapping[str, Any]  # The choices that a schedule makes itself.
 
+PITCHES = (1, 2, 3, 4, 8)
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -24,6 +26,7 @@ class Choices:
     # Loops
     vectorise: str = "last"  # The "last" axis, "fuse N" trailing axes, "interleave N" results, or the "reduction".
     lanes: int = 1  # Elements in a block: the unit of vector code.
+    pitch: int = 1  # On HVX, keep lanes in the order of data that lies this many lanes apart.
     blocks: int = 1  # Blocks in a register tile,
     rows: int = 1  # rows,
     planes: int = 1  # and steps of the axis round the rows.

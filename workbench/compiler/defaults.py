@@ -1,5 +1,6 @@
 """The rules that fill in the choices which a schedule leaves open."""
 
+from collections import Counter
 from collections.abc import Sequence
 from math import gcd, prod
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.stage import Stage
-from workbench.compiler.choices import Choices, Given
+from workbench.compiler.choices import PITCHES, Choices, Given
 from workbench.instructions.sets import InstructionSet
 from workbench.language.graph import Node, walk
 from workbench.language.workload import Workload
@@ -107,7 +108,20 @@ def for_loops(stage: Stage, isa: InstructionSet, choices: Choices, given: Given)
     rules = _tile(stage, isa, max(1, lanes // isa.lanes(32)), -(-stage.lane.extent // lanes), held)
     rules["blocks"] = _multiple(rules["blocks"], stage.period() // gcd(stage.period(), lanes))
     rules["rows"] = min(stage.height, _multiple(rules["rows"], stage.period(stage.outer[-1]) if stage.outer else 1))
-    return choices.having(given, lanes=lanes, **rules)
+    return choices.having(given, lanes=lanes, pitch=pitches(stage, isa, lanes)[0], **rules)
+
+
+def pitches(stage: Stage, isa: InstructionSet, lanes: int) -> list[int]:
+    """The lane orders worth trying, first the one in which the most vectors are loaded and stored as they are."""
+    vectors: Counter[int] = Counter({1: 0})
+    for node in stage.nodes if isa.deals_lanes else ():
+        if node.op in ("read", "at") and stage.lane in node.axes and not is_fixed(node):
+            stride = indices.stride_along(indices.flatten(node.args[node.op == "at" :], node.attr.shape), stage.lane)
+            bits = node.attr.dtype.bits if node.op == "read" else 8 * isa.vector_bytes // lanes
+            vectors[abs(stride or 1) * lanes // isa.lanes(bits)] += 1
+    for tensor in stage.tensors if isa.deals_lanes else ():
+        vectors[stage.interleave * lanes // isa.lanes(tensor.dtype.bits)] += stage.interleave
+    return [pitch for pitch, _ in vectors.most_common() if pitch in PITCHES]
 
 
 def _too_many(stage: Stage, weights: int, isa: InstructionSet) -> bool:

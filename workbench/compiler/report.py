@@ -20,6 +20,8 @@ def _uses(value: Value, isa: InstructionSet) -> Mapping[str, float]:
     match value.kind:
         case "apply":
             return {**value.attr[0].uses, "slot": 1}
+        case "permute":
+            return {**value.attr.uses, "slot": 1}
         case "shuffle" if not is_free(value, isa):
             count = max(1, len(value.args) - 1)
             return {"pipe": count, "permute": count, "slot": count}
@@ -52,12 +54,16 @@ def estimate(stages: Sequence[Body], isa: InstructionSet) -> Estimate:
     return Estimate(sum(costs.values()), registers, isa.registers - registers)
 
 
+def _mnemonic(value: Value) -> str | None:
+    return value.attr[0].mnemonic if value.kind == "apply" else value.attr.mnemonic if value.kind == "permute" else None
+
+
 def instructions(stages: Sequence[Body]) -> dict[str, int]:
     counts: Counter[str] = Counter()
     for body, times in (loop for stage in stages for loop in stage.loops()):
         for value in body.values:
-            if value.kind == "apply":
-                counts[value.attr[0].mnemonic] += times
+            if name := _mnemonic(value):
+                counts[name] += times
     return dict(counts.most_common())
 
 
@@ -109,11 +115,7 @@ def _summary(stretch: Sequence[Value]) -> Iterator[str]:
             yield f"prefetch {value.attr[1] * value.attr[2]} bytes of {value.attr[0]}"
     if loads := [f"from {address_of(value).buffer}" for value in stretch if value.kind in ("load", "packed")]:
         yield f"load {counted(loads)}"
-    work = [
-        v.attr[0].mnemonic if v.kind == "apply" else v.kind
-        for v in stretch
-        if v.kind in ("apply", "shuffle", "lookup", "scalarise")
-    ]
+    work = [_mnemonic(v) or v.kind for v in stretch if _mnemonic(v) or v.kind in ("shuffle", "lookup", "scalarise")]
     if work:
         yield counted(work)
     if stores := [value for value in stretch if value.kind == "store"]:

@@ -13,6 +13,7 @@ from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.build import estimate
 from workbench.compiler.checks import NAMES, require_support
 from workbench.compiler.choices import Given
+from workbench.compiler.ordering.cores import in_order_core
 from workbench.compiler.schedule import Schedule, Space, Value
 from workbench.errors import ScheduleError
 from workbench.instructions.sets import InstructionSet, instruction_set
@@ -23,7 +24,7 @@ from workbench.targets.paths import BASELINES, Path
 
 _SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
 _HOPELESS_SPILLS = 24  # Registers short. So many slow a loop down, and can outgrow the stack that a call may use.
-_LARGE_TILE = 400  # Operations times registers, past which a default tile is checked for that.
+_LARGE_TILE = 200  # Operations times registers, past which a default tile is checked for that.
 
 
 @lru_cache(maxsize=64)
@@ -111,6 +112,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
     return {
         "vectorise": plan.main.views,
         "lanes": tuple(n for n in map(isa.lanes, (32, 16, 8)) if narrowest <= n <= widest),
+        "pitch": tuple(sorted(defaults.pitches(stage, isa, chosen.lanes))),
         "blocks": sizes(across, -(-stage.lane.extent // narrowest), whole_row),
         "rows": sizes(down, stage.height),
         "planes": _when(stage.shares_planes, (n for n in (1, 2, 4, 8) if n <= stage.depth)),
@@ -127,7 +129,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
             isa.aligned_memory or (chosen.prefetch and not stage.broadcasts),
             (0, 1, 2, 4)[: 4 if chosen.prefetch else 2],
         ),
-        "pipeline": _when(isa.aligned_memory or isa.pairs_half_loads),
+        "pipeline": _when(in_order_core(isa)),
         "split_loads": _when(isa.pairs_half_loads),
     }
 

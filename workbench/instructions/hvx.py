@@ -26,14 +26,14 @@ CAPACITY = {"pipe": 4, "multiply": 2, "shift": 1, "permute": 1, "load": 1, "stor
 
 VA, VA_DV = {"pipe": 1}, {"pipe": 2}
 VX, VX_DV = {"pipe": 1, "multiply": 1}, {"pipe": 2, "multiply": 2}
-VS = {"pipe": 1, "shift": 1}
+VS, VP = {"pipe": 1, "shift": 1}, {"pipe": 1, "permute": 1}
+VP_VS = {"pipe": 2, "permute": 1, "shift": 1}
 TWO_VX_DV = {"pipe": 4, "multiply": 4}
 
 #: What lane movement, look-ups and stores are made of, beside the table.
 PLUMBING = (
-    "hi", "lo", "lvsplatw", "valignb", "valignbi", "vandvrt", "vdealvdd", "vdelta", "vlalignb", "vlalignbi",
-    "vlutvvb", "vlutvvb.oracc", "vpackeb", "vpackeh", "vpackob", "vpackoh", "vrdelta", "vror", "vS32b.qpred.ai",
-    "vshuffb", "vshuffvdd", "vunpackub", "vunpackuh",
+    "hi", "lo", "lvsplatw", "valignb", "valignbi", "vandvrt", "vdealb", "vdealh", "vdealvdd", "vdelta", "vlalignb",
+    "vlalignbi", "vlutvvb", "vlutvvb.oracc", "vrdelta", "vS32b.qpred.ai", "vshuffb", "vshuffh", "vshuffvdd",
 )  # fmt: skip
 
 _SUFFIX = {U8: "ub", I8: "b", U16: "uh", I16: "h", U32: "uw", I32: "w"}

@@ -1,6 +1,6 @@
 """Values past 32 bits, as two 32-bit limbs, where only their high part, their sign or a clamp of them is wanted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from workbench.compiler.algebra.lanes import is_fixed
@@ -23,6 +23,9 @@ class _Limbs:
     @property
     def fit(self) -> bool:
         return self.high.dtype.bits <= 32 and self.low.dtype.bits <= 32
+
+    def summed(self, axes: Sequence[Node]) -> "_Limbs":
+        return _Limbs(c.reduction("add", self.high, axes), c.reduction("add", self.low, axes), self.shift)
 
     def carried(self) -> "_Limbs":
         low, base = c.hold(self.low), 1 << self.shift
@@ -53,9 +56,9 @@ def _expand(node: Node, shift: int) -> _Limbs:
             other, cut = sorted(node.args, key=lambda factor: (factor.dtype.bits, is_fixed(factor)))
             return _product(cut, other, shift) if is_wide(node) or cut.dtype.bits > 8 else _Limbs(const(0), node, shift)
         case "reduce" if node.attr == "add":
-            inner = _term(node.args[0], 1, shift)
-            high, low = (c.reduction("add", limb, node.args[1:]) for limb in (inner.high, inner.low))
-            return _Limbs(high, low, shift)
+            body, *axes = node.args
+            by_factor = _term(body, 1, shift).summed(axes)
+            return by_factor if by_factor.fit or is_wide(body) else _Limbs(const(0), body, shift).carried().summed(axes)
         case "linear":
             terms, constant = c.terms_of(node)
             parts = [_term(term, scale, shift) for term, scale in terms] + [_split(const(constant), shift)]

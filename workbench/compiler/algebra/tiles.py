@@ -29,8 +29,8 @@ def tile_values(
 
 
 def _resolve_border(node: Node) -> Node:
-    if node.op != "read":
-        return node
+    if node.op != "read":  # A row of a constant border leaves an `at` that indices alone decide.
+        return indices.inline_at(node) if node.op == "at" and not node.roles else node
     lane = lane_axis(node)
     return indices.resolve_border(node, keep=[lane] if lane and not is_fixed(node) else [])
 

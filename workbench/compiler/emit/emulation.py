@@ -33,13 +33,15 @@ class EmulatedVectors(Vectors):
         )
 
     def _shuffle(self, value: Value) -> Typed:
-        bits, lanes = value.attr
+        bits, lanes = (8, value.attr.places) if value.kind == "permute" else value.attr
 
         def write(f: Function, args: list[Typed]) -> Typed:
             sources = [f.cast(arg, self.lanes_of(bits, arg.type.size)) for arg in args]
             return f.shuffle(f.concatenate(sources), None, [None if lane < 0 else lane for lane in lanes])
 
         return self._outlined(value.attr, [self.known[arg] for arg in value.args], write)
+
+    _permute = _shuffle
 
     def _lookup(self, value: Value) -> Typed:
         table, entries = value.attr

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compiler.emit import permutes
 from workbench.compiler.emit.scalars import Scalars
 from workbench.compiler.emit.text import INT32, POINTER, Type, Typed, literal, vector_literal
 from workbench.compiler.emit.vectors import Vectors
@@ -35,10 +34,6 @@ class HexagonVectors(Vectors):
     @property
     def word(self) -> Type:
         return self.lanes_of(32, self.isa.vector_bytes)
-
-    @property
-    def pair(self) -> Type:
-        return self.lanes_of(32, 2 * self.isa.vector_bytes)
 
     def hvx(self, name: str, result: Type | None, *args: Typed) -> Typed:
         return self.f.call(PREFIX + name + (".128B" if self.isa.vector_bytes == 128 else ""), result, *args)
@@ -89,11 +84,14 @@ class HexagonVectors(Vectors):
     def predicate(self, mask: Typed) -> Typed:
         return self.hvx("vandvrt", Type(1, self.isa.vector_bytes), mask, _number(-1))
 
-    def _shuffle(self, value: Value) -> Typed:
-        bits, lanes = value.attr
-        unit = bits // 8
-        places = (np.array(lanes, np.int64)[:, None] * unit + np.arange(unit)).ravel()
-        return permutes.Permutes(self).shuffle([self.get(arg, 32) for arg in value.args], np.maximum(places, -1))
+    def _permute(self, value: Value) -> Typed:
+        name, control = value.attr.mnemonic, value.attr.control
+        args = [self.get(arg, 32) for arg in reversed(value.args)]
+        if name == "vmux":
+            args.insert(0, self.predicate(self.bytes_constant(control)))
+        elif control is not None:
+            args.append(self.bytes_constant(control) if isinstance(control, bytes) else _number(control))
+        return self.hvx(name, self.lanes_of(32, value.size), *args)
 
     # Memory. LLVM would share few pointers, and add offsets to them just where that splits a packet.
 

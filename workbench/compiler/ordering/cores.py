@@ -47,8 +47,8 @@ class HvxThread:
             case "apply":
                 uses, count = value.attr[0].uses, value.attr[0].length
                 return [{name: -(-amount // count) for name, amount in uses.items()} | {"slot": 1}] * count
-            case "shuffle":
-                return [permute] * max(1, 2 * len(value.args) - 3)
+            case "permute":
+                return [{**value.attr.uses, "slot": 1}]
             case "lookup":
                 return [permute] * -(-value.attr[1] // 32)
             case "splat" | "ramp":
@@ -69,7 +69,7 @@ class HvxThread:
         if producer.is_scalar:
             return 2
         if consumer.kind != "apply":
-            return 1 if consumer.kind == "store" else 2
+            return 1 if consumer.kind == "store" or (consumer.kind == "permute" and len(consumer.attr.uses) == 1) else 2
         entry = consumer.attr[0]
         early = len(entry.uses) > 1 and not (position == 0 and entry.mnemonic.endswith(".acc"))
         return 2 if early else 1

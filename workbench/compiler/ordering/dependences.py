@@ -58,7 +58,7 @@ class Dependences:
             value
             for value in self.waits
             if value.kind == "store" and self.needs[value] == plain_store
-            if value.args[0].kind == "apply" and len(self.needs.get(value.args[0], ())) == 1
+            if value.args[0].kind in ("apply", "permute") and len(self.needs.get(value.args[0], ())) == 1
         }
 
     def packed(self, amounts: Mapping[str, float]) -> int:
@@ -68,7 +68,7 @@ class Dependences:
         return ~cycle >> self._shifts["slot"] & (1 << _FIELD - 1) - 1
 
     def _head_starts(self) -> Iterator[tuple[Value, Value, int]]:
-        """Last first: each value, a producer, and the cycles by which that is due earlier. Most can simply be waited for."""
+        """Last first: each value, a producer, and the cycles by which that is due earlier, if it is urgent."""
         feeding = set(self.feeding)
         for value, waits in reversed(self.waits.items()):
             for producer, wait, distance in waits:

@@ -67,7 +67,8 @@ class Placement:
     def _fold(self, fold: Value) -> None:
         """One loop for all the accumulators of the tile that run over the same axis."""
         along = fold.node
-        alike = (f for f in self._folds.get(along, ()) if f.axes == fold.axes and not self.scopes.holds(f))
+        waiting = (other for other in self._folds.get(along, ()) if not self.scopes.holds(other))
+        alike = (other for other in waiting if (other.axes, other.attr.iterations) == (fold.axes, fold.attr.iterations))
         folds = list(dict.fromkeys([fold, *alike]))
         body = Body(along, fold.attr.iterations)
         for each in folds:

@@ -36,7 +36,7 @@ def computed_earlier(values: Values, stores: Sequence[Value], axis: Node) -> dic
 def invariant_loads(body: Iterable[Value], axis: Node) -> list[Value]:
     """Those used most come first."""
     uses = Counter(arg for value in body if value.kind != "insert" for arg in value.args)
-    loads = (value for value, _ in uses.most_common() if value.kind in ("load", "packed", "insert"))
+    loads = (value for value, _ in uses.most_common() if value.kind in ("load", "packed", "insert", "splat"))
     return [value for value in loads if not value.is_scalar and axis not in value.axes]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import count, islice
 from math import inf
+from typing import NamedTuple
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform, lane_axis
@@ -31,13 +32,21 @@ _WRAPS = {"linear", "reduce", "hold", "cast"}  # Right in the low bits of any la
 _NARROWS = {"floordiv", "shr", "min", "max", "abs", "where", "lt", "le", "eq", "round", "mod", "popcount"}
 
 
+class Setting(NamedTuple):
+    """What selection needs to know of a schedule."""
+
+    lanes: int  # Elements in a block,
+    tile: int  # and in one step of the vector loop.
+    multiply_cost: int
+    in_order: bool  # Whether neighbouring lanes hold neighbouring elements.
+
+
 class Selector:
-    def __init__(self, isa: InstructionSet, lanes: int, tile: int, multiply_cost: int, roots: Sequence[Node]) -> None:
-        """`lanes` elements make a block, and `tile` elements one step of the vector loop."""
-        self.isa, self.lanes = isa, lanes
-        self.multiply_weight = 0.4 * multiply_cost - 0.2
+    def __init__(self, isa: InstructionSet, setting: Setting, roots: Sequence[Node]) -> None:
+        self.isa, self.lanes, self.in_order = isa, setting.lanes, setting.in_order
+        self.multiply_weight = 0.4 * setting.multiply_cost - 0.2
         self.uses = c.use_counts(roots)
-        self._ready_kind = cache(partial(ready_kind, tile=tile))
+        self._ready_kind = cache(partial(ready_kind, tile=setting.tile))
         self._repeated: set[Node] = set()
         self.sums = Sums(self)
         self._folds = count()  # One reduction may be computed at two widths, each with its own accumulators.

@@ -159,7 +159,7 @@ class Sums:
     def _windows(self, terms: list[Term], bits: int) -> Iterator[_Move]:
         """The ways to add the first term with two neighbours in its row."""
         steps = [step for step in self.isa.steps(bits) if len(step.slots) == 3]
-        if not steps or len(terms) < 3 or self.select.lanes != self.isa.lanes(bits // 2):
+        if not steps or len(terms) < 3 or self.select.lanes != self.isa.lanes(bits // 2) or not self.select.in_order:
             return
         row = {indices.distance_along_row(terms[0][0], node): k for k, (node, _) in enumerate(terms)}
         for first, step in product((-2, -1, 0), steps):

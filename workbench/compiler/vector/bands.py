@@ -10,7 +10,7 @@ from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.algebra.tiles import tile_values
 from workbench.compiler.selection.ops import Op
-from workbench.compiler.selection.selector import Selector
+from workbench.compiler.selection.selector import Selector, Setting
 from workbench.compiler.vector import memory
 from workbench.compiler.vector.blocks import Block, Steady
 from workbench.compiler.vector.context import Context
@@ -37,14 +37,12 @@ def _selected(
     planes: tuple[tuple[Node, ...], ...],
     rows: tuple[Node, ...],
     share: bool,
-    lanes: int,
-    step: int,
-    multiply_cost: int,
+    setting: Setting,
 ) -> tuple[list[Node], list[list[Op]]]:
     """A tile's values, and the operations that give each row's."""
     values = tile_values(stage, planes, rows, share)
     roots = [value for row in values for value in row]
-    selector = Selector(isa, lanes, step, multiply_cost, roots)
+    selector = Selector(isa, setting, roots)
     bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
     return roots, [list(map(selector.stored, row, bits)) for row in values]
 
@@ -58,25 +56,24 @@ class Band:
         self.places = [[*plane, row][: len(stage.outer)] for plane in planes for row in rows]
         choices = context.choices
         repeating = gcd(step, lcm(choices.lanes, stage.period()))  # All that selection needs to know of the step.
+        selecting = Setting(choices.lanes, repeating, choices.multiply_cost, in_order=choices.pitch == 1)
         roots, self.ops = _selected(
             context.isa,
             stage,
             tuple(planes),
             tuple(rows),
             choices.share,
-            choices.lanes,
-            repeating,
-            choices.multiply_cost,
+            selecting,
         )
         self.lowering = Lowering(context, Uniforms(context, roots))
 
     def tile(self, column: Column) -> Tile:
-        lane, lanes = self.stage.lane, self.context.choices.lanes
+        lane, lanes, pitch = self.stage.lane, self.context.choices.lanes, self.context.choices.pitch
         if isinstance(column, Steady):
-            blocks = [Block(lane, lanes, self.step, start, column) for start in range(0, self.step, lanes)]
+            blocks = [Block(lane, lanes, self.step, start, column, pitch) for start in range(0, self.step, lanes)]
         else:
             starts = range(column * self.step, min((column + 1) * self.step, lane.extent), lanes)
-            blocks = [Block(lane, lanes, self.step, start) for start in starts]
+            blocks = [Block(lane, lanes, self.step, start, None, pitch) for start in starts]
         places = list(product(range(len(self.ops)), blocks))
         if self.context.choices.inner == "across":  # Going the way that the loop goes, shared values are soon dead.
             places.sort(key=lambda place: place[1].offset)
@@ -90,6 +87,6 @@ class Band:
         for k, tensor in enumerate(stage.tensors):
             channels = [self.lowering.registers(op, block) for op in self.ops[row][k * count : (k + 1) * count]]
             address = context.storage.home(tensor) + c.mul(element, count * tensor.dtype.size)
-            layout = Layout(context.isa, block.lanes, tensor.dtype.bits)
+            layout = Layout(context.isa, block.lanes, tensor.dtype.bits, block.pitch)
             stores += memory.stores(context.values, layout, channels, address, len(block.live))
         return stores

@@ -34,6 +34,7 @@ class Block(NamedTuple):
     step: int
     offset: int
     loop: Steady | None = None
+    pitch: int = 1  # Of its layouts.
 
     @property
     def start(self) -> Node:

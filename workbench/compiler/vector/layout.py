@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from itertools import pairwise
+from math import gcd
+from operator import or_
 
 import numpy as np
 
@@ -20,11 +23,13 @@ class Layout:
 
     Where widening deals lanes, lane i of a value in R registers is in register i % R, so that a shift by one lane only
     renames most of them; a value too short for its register is spread evenly through it. Elsewhere lanes are in order.
+    With a `pitch`, lanes are first renumbered to stay where they lie when they are that far apart in memory.
     """
 
     isa: InstructionSet
     lanes: int
     bits: int
+    pitch: int = 1
 
     @cached_property
     def per_register(self) -> int:
@@ -38,6 +43,8 @@ class Layout:
         """Each lane's register, and its position there."""
         if not self.isa.deals_lanes:
             return np.divmod(lane, self.per_register)
+        turns, lane = np.divmod(lane * self.pitch, self.lanes)
+        lane += turns * (self.pitch % 2 == 0)
         return (
             lane % self.registers,
             lane * self.per_register // self.lanes if self.registers == 1 else lane // self.registers,
@@ -54,6 +61,8 @@ class Layout:
         """Where a lane is, in elements, when the registers lie one after another."""
         if not self.isa.deals_lanes:
             return lane
+        far = c.mul(lane, self.pitch)
+        lane = c.add(c.mod(far, self.lanes), c.mul(c.floordiv(far, self.lanes), int(self.pitch % 2 == 0)))
         if self.registers == 1:
             return c.mul(lane, self.per_register // self.lanes)
         return c.add(c.mul(c.mod(lane, self.registers), self.per_register), c.floordiv(lane, self.registers))
@@ -71,23 +80,36 @@ def picks_from(register: Callable[[int], Value], numbers: np.ndarray, lanes: np.
 
 
 def assemble(values: Values, picks: Sequence[Pick], bits: int) -> Value:
-    """A register from lanes of others. Many registers are zipped or dealt in pairs first, which neighbours share."""
+    """A register from lanes of others. Many registers are merged in pairs first, which neighbours share."""
     sources = list(dict.fromkeys([pick[0] for pick in picks if pick]))
-    if len(sources) < 4 or len(sources) % 2:
-        return values.shuffle(picks, bits)
-    lanes, half = {pick[1] for pick in picks if pick}, len(picks) // 2
-    if len({lane // half for lane in lanes}) == 1:
-        start = min(lanes) // half * half
-        pairs = zip(sources, sources[len(sources) // 2 :], strict=False)
-        kept = [(side, start + k) for k in range(half) for side in (0, 1)]
-    elif len({lane % 2 for lane in lanes}) == 1:
-        pairs = zip(sources[::2], sources[1::2], strict=True)
-        kept = [(side, 2 * k + min(lanes) % 2) for side in (0, 1) for k in range(half)]
-    else:
+    kept, apart = _first_merge(picks, len(sources)) if len(sources) >= 4 and len(sources) % 2 == 0 else ([], 0)
+    if not kept:
         return values.shuffle(picks, bits)
     moved: dict[Pick, Pick] = {None: None}
-    for pair in pairs:
+    for pair in ((source, sources[k + apart]) for k, source in enumerate(sources) if k // apart % 2 == 0):
         taken: list[Pick] = [(pair[side], lane) for side, lane in kept]
         merged = values.shuffle(taken, bits)
         moved |= {pick: (merged, position) for position, pick in enumerate(taken)}
     return assemble(values, [moved[pick] for pick in picks], bits)
+
+
+def _first_merge(picks: Sequence[Pick], count: int) -> tuple[list[tuple[int, int]], int]:
+    """The side and lane of each lane of a merged pair, and how far apart among the `count` sources a pair is."""
+    size, places = len(picks), [(position, pick[1]) for position, pick in enumerate(picks) if pick]
+    first, run = places[0][1], _run_length(picks)
+    constant = size - 1 & ~reduce(or_, (lane ^ first for _, lane in places))  # The bits that all picked lanes share.
+    if constant and not any((position ^ lane) & ~constant for position, lane in places):
+        bit = constant & -constant
+        return [(int(k & bit > 0), k & ~bit | first & bit) for k in range(size)], 1
+    if constant & size // 2:
+        start = first & size // 2
+        return [(k // run % 2, start + k // (2 * run) * run + k % run) for k in range(size)], count // 2
+    if constant & run:
+        return [(side, k) for side in (0, 1) for k in range(size) if k & run == first & run], 1
+    return [], 0
+
+
+def _run_length(picks: Sequence[Pick]) -> int:
+    """The most neighbouring lanes, a power of two, that always move together."""
+    breaks = (k for k, (a, b) in enumerate(pairwise(picks), 1) if a and b and b != (a[0], a[1] + 1))
+    return gcd(len(picks), *breaks, *(pick[1] - k for k, pick in enumerate(picks) if pick))

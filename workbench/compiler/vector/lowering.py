@@ -36,7 +36,7 @@ class Lowering:
     def registers(self, op: Op, block: Block) -> Registers:
         """Those that hold no live lane are undefined, so nothing computes them."""
         if (made := self._known.get((op, block))) is None:
-            layout = self._layout(block.lanes, op.bits)
+            layout = self._layout(block.lanes, op.bits, block.pitch)
             made = getattr(self, f"_{op.kind}")(op, layout, block)
             if len(block.live) < block.lanes:
                 used = set(layout.locate(np.arange(len(block.live)))[0].tolist())

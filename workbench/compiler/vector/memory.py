@@ -15,6 +15,7 @@ from workbench.language import canonical as c
 from workbench.language.graph import Tensor
 
 _LARGEST_STRIDE = 16
+_LARGEST_PITCH = 8
 
 
 class Row:
@@ -40,11 +41,18 @@ class Row:
         """Where each element is, if windows of `width` elements are dealt by `stride`."""
         stride = stride if 1 < stride <= _LARGEST_STRIDE and width == self.lanes else 1
         least = int(elements.min())
-        origin = self._grid() if on_grid else least - least % stride
+        apart = int(np.gcd.reduce(elements - least)) if stride == 1 and self.isa.deals_lanes else 1
+        if in_place := 1 < apart <= _LARGEST_PITCH:  # Windows that start with the lanes then merge without a permute.
+            origin = least - (least - self._grid()) % apart
+        else:
+            origin = self._grid() if on_grid else least - least % stride
 
         def register(number: int) -> Value:
             window, phase = divmod(number, stride)
-            return self.register(origin + window * width * stride, width, stride, phase)
+            start = origin + window * width * stride
+            if in_place and on_grid and (start - self._grid()) % width:
+                return self.values.shuffle(self.picks(np.arange(start, start + width), 1, width, on_grid), self.bits)
+            return self.register(start, width, stride, phase)
 
         places, phases = np.divmod(elements - origin, stride)
         windows, lanes = np.divmod(places, width)
@@ -96,27 +104,25 @@ def stores(
 ) -> list[Value]:
     """Stores the first `live` lanes of each channel, interleaved."""
     isa, lanes, unit = layout.isa, layout.per_register, layout.bits // 8
-
-    def in_order(registers: Sequence[Value], first: int) -> Value:
-        picks = picks_from(registers.__getitem__, *layout.locate(np.arange(first, min(live, first + lanes))))
-        return assemble(values, picks + [None] * (lanes - len(picks)), layout.bits)
+    registers = [register for channel in channels for register in channel]
 
     def store(value: Value, element: int, count: int) -> Value:
         target = address + element * unit
         return values.make("store", 0, [value], (target.buffer, count * unit, unit), target.offset)
 
+    def merged(start: int, count: int) -> Value:
+        places, channel = np.divmod(np.arange(start, start + count), len(channels))
+        numbers, positions = layout.locate(places)
+        picks = picks_from(registers.__getitem__, channel * layout.registers + numbers, positions)
+        return assemble(values, picks + [None] * (lanes - count), layout.bits)
+
     made = []
     for first in range(0, live, lanes):
-        ordered = [in_order(registers, first) for registers in channels]
-        if len(ordered) == 1:
-            made.append(store(ordered[0], first, min(lanes, live - first)))
-            continue
-        picks: list[Pick] = [(channel, k) for k in range(min(lanes, live - first)) for channel in ordered]
-        if len(channels) in isa.interleaves and len(picks) == lanes * len(channels):
-            made.append(store(values.shuffle(picks, layout.bits), first * len(channels), len(picks)))
-            continue
-        for start in range(0, len(picks), lanes):
-            part = picks[start : start + lanes]
-            value = assemble(values, part + [None] * (lanes - len(part)), layout.bits)
-            made.append(store(value, first * len(channels) + start, len(part)))
+        start, count = first * len(channels), min(lanes, live - first) * len(channels)
+        if len(channels) in isa.interleaves and count == lanes * len(channels):
+            picks = [(channel[first // lanes], k) for k in range(lanes) for channel in channels]
+            made.append(store(values.shuffle(picks, layout.bits), start, count))
+        else:
+            parts = ((at, min(lanes, start + count - at)) for at in range(start, start + count, lanes))
+            made += [store(merged(*part), *part) for part in parts]
     return made

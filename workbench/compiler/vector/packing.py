@@ -65,7 +65,7 @@ class Packer:
         if step % block.lanes or block.offset % block.lanes:
             raise ScheduleError("A stage with weights is read at half speed, so `blocks` must be even.")
         repeats = indices.repeats(node, lane, step)
-        key = (node.axes, step, block.lanes, repeats)
+        key = (node.axes, step, block.lanes, block.pitch, repeats)
         if key not in self.families:
             tiles = axis("tile", 1 if repeats else -(-lane.extent // step))
             others = _outermost_first(node.axes - {lane})

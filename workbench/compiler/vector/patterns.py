@@ -81,6 +81,8 @@ _read_of = lru_cache(maxsize=1024)(_Read)  # The rows of a stencil share one, an
 def _split(node: Node, lane: Node) -> tuple[Node, _Read] | None:
     """The start of a read's row, and the rest. A constant after the vector axis, such as a channel, is in the rest."""
     given, (shape, border) = node.args[node.op == "at" :], (node.attr.shape, node.attr.border)
+    if node.op == "read" and not indices.bordered_dims(node) and not all(indices.split_by(i, lane) for i in given):
+        given, shape = (indices.flatten(given, shape),), (node.attr.size,)  # Fused axes are simple only together.
     own: list[Node] = []
     shared = []
     entangled = any(len(index.axes) > 1 and lane in index.axes for index in given)

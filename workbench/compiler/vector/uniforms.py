@@ -10,7 +10,8 @@ from workbench.compiler.storage import Address
 from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.values import Value
 from workbench.language import canonical as c
-from workbench.language.graph import Node, walk
+from workbench.language.dtypes import DType
+from workbench.language.graph import Node, make, walk
 from workbench.language.oracle import evaluate
 
 
@@ -113,6 +114,8 @@ class Uniforms:
                     )
                     loaded = self.values.make("apply", size, [self.values.part(loaded, 0)], (entry, None))
                 return loaded, (offset - start) // own
+        if bits < 32 and node.roles and is_fixed(node) and not node.is_float:  # Packed as a whole word, ready to splat.
+            node, bits = make("group", (node,) * (32 // bits), DType("uint", bits)), 32
         return self.values.make("splat", size, [self.scalar(node, bits)]), 0
 
 

@@ -10,12 +10,13 @@ load                           (buffer, bytes, unit)      the offset; bytes beyo
 packed                         (Family, offset)           the record's position in its family
 store      (value,)            (buffer, bytes, unit)      the offset
 prefetch                       (buffer, width, rows, stride, last offset)     the offset
-    apply      operands            (Instruction, immediate)
+apply      operands            (Instruction, immediate)
 part       (value,)            which half
 join       (low, high)
 shuffle    sources             (bits, each lane's place among the sources' lanes, or -1)
+permute    (low, high) or one  a Permute                  what a shuffle becomes on HVX
 insert     (low, scalar)                                  a register from its low half and a scalar
-    lookup     (indices,)          the table
+lookup     (indices,)          the table
 scalarise  registers           a Scalarised               the node, with leaves for the lane and the registers
 carry                          (owner, position)          the axis of its loop
 fold       starts + nexts      a Fold                     the axis of its loop
@@ -130,7 +131,10 @@ class Values:
         in_place = len(defined) == 1 and defined[0].size == size
         if in_place and lanes.count(-1) + sum(map(eq, lanes, range(len(lanes)))) == len(lanes):
             return defined[0]
-        return self.make("shuffle", size, defined, (bits, tuple(lanes)))
+        return self.permuted(defined, lanes, bits)
+
+    def permuted(self, sources: Sequence[Value], lanes: Sequence[int], bits: int) -> Value:
+        return self.make("shuffle", len(lanes) * bits // 8, sources, (bits, tuple(lanes)))
 
     def substituted(
         self, roots: Iterable[Value], axes: Mapping[Node, Node], given: Mapping[Value, Value] | None = None
