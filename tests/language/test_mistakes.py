@@ -108,6 +108,11 @@ def test_mistakes_in_the_kernel_function(body, message):
         wb.kernel(body)()
 
 
+def test_the_decorator_takes_no_name():
+    with pytest.raises(wb.KernelError, match="marks a function, not 'blur'"):
+        wb.kernel("blur")
+
+
 def test_operands_belong_to_one_kernel():
     with pytest.raises(wb.KernelError, match="inside a function marked"):
         wb.input("x", 1, "int8")
@@ -121,13 +126,21 @@ def stages(x, count):
     return reduce(lambda t, _: wb.compute(8, lambda i: t[i] ^ 1), range(count), x)
 
 
+OUTSIDE = stages(wb.constant(range(8)), 2000)
+
+
 @pytest.mark.parametrize(
     ("element", "message"),
     [
         (lambda x, i: stages(x, limits.TENSORS)[i], "up to 200 tensors"),
-        (lambda x, i: stages(x, 2000)[i], "up to 200 tensors"),
+        (lambda x, i: stages(x, 10**12)[i], "up to 200 tensors"),
+        (lambda x, i: [wb.input(f"x{n}", 1, "int8") for n in range(10**12)], "up to 200 tensors"),
+        (lambda x, i: OUTSIDE[i], "up to 200 tensors"),
+        (lambda x, i: wb.constant(np.broadcast_to(1, (1 << 20, 1 << 20))), "constant may hold up to"),
+        (lambda x, i: x[i] - 10**5000, r"about 2\^16609, which does not fit"),
+        (lambda x, i: wb.axis(10**5000), "size must fit int64"),
         (lambda x, i: reduce(wb.maximum, range(limits.NESTING), x[i]), "may nest up to"),
-        (lambda x, i: sum(range(limits.OPERATIONS // 2), x[i]), "100,000 operations"),
+        (lambda x, i: sum(range(10**12), x[i]), "100,000 operations"),
     ],
 )
 def test_absurd_definitions_are_refused(element, message):

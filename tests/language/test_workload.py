@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -53,6 +54,34 @@ def test_the_fingerprint_follows_the_mathematics():
     assert mixed(1) == mixed(offset=np.int64(1)) != mixed(2)
 
 
+@wb.kernel
+def labelled(option):
+    return wb.compute(4, lambda i: wb.cast(i, "int8"))
+
+
+@pytest.mark.parametrize(
+    ("option", "shown"),
+    [
+        (object(), "<object object>"),
+        ({"b", "c", "a"}, ["a", "b", "c"]),
+        ({(1, 2): np.int8(3), np.int64(4): np.uint8}, {"[1, 2]": 3, "4": "uint8"}),
+        (np.eye(2, dtype=int), [[1, 0], [0, 1]]),
+        ("\udce9.png", "\\udce9.png"),
+    ],
+)
+def test_any_parameter_gets_a_form_that_is_the_same_in_every_process(option, shown):
+    assert labelled(option).params == {"option": shown}
+
+
+def test_a_large_array_as_a_parameter_is_named_by_its_digest():
+    zeros, ones = (labelled(np.full((500, 400), value, np.uint8)).params["option"] for value in (0, 1))
+    assert zeros != ones and zeros[:-8] == ones[:-8] == "uint8[500×400] "
+
+
+def test_a_partial_function_can_be_marked_as_a_kernel():
+    assert wb.kernel(partial(labelled.function, option=3))() == labelled(3)
+
+
 def test_the_fingerprint_is_the_same_in_another_process():
     program = "from workbench import kernels; print(kernels.conv2d().fingerprint)"
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
@@ -77,6 +106,7 @@ def test_arrays_may_be_named_and_strided():
         ((X,), {"gains": GAIN}, "one array for each"),
         ((X.T, GAIN), {}, r"must be uint8 of shape \(3, 4\), not uint8 of shape \(4, 3\)"),
         ((X, GAIN.astype(int)), {}, "must be int8"),
+        (([[1, 2], [3]], GAIN), {}, "must be an array of shape"),
         ((X, GAIN * 2), {}, r"from -4 to 6, outside its declared bounds \(-2, 3\)"),
     ],
 )

@@ -6,9 +6,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from workbench.language.definition import count
 from workbench.language.dtypes import I64, DType
 from workbench.language.graph import Node, const, make
-from workbench.language.mistakes import mistake
+from workbench.language.mistakes import mistake, number_text
 
 _INTEGER_ONLY = {"floordiv": "//", "mod": "%", "shl": "<<", "shr": ">>", "and": "&", "or": "|", "xor": "^"}
 _KEEPS_TRUTH = {"and", "or", "xor", "min", "max"}
@@ -35,7 +36,9 @@ class Expr:
 
     def __init__(self, node: Node, dtype: DType | None = None, is_truth: bool = False) -> None:
         if not I64.holds(node.lo, node.hi):
-            raise mistake(f"This value can lie anywhere from {node.lo} to {node.hi}, which does not fit int64.")
+            lo, hi = map(number_text, (node.lo, node.hi))
+            raise mistake(f"This value can lie anywhere from {lo} to {hi}, which does not fit int64.")
+        count(node)
         self.node, self.dtype, self.is_truth = node, dtype, is_truth
 
     def __repr__(self) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from workbench.language import graph
-from workbench.language.dtypes import I32, PUBLIC, DType
+from workbench.language.dtypes import I32, I64, PUBLIC, DType
 from workbench.language.expression import Expr, as_expr, as_float, binary, integer, promoted
 from workbench.language.graph import Node, make
-from workbench.language.mistakes import mistake
+from workbench.language.mistakes import mistake, number_text
 
 _serial = count()
 
@@ -23,6 +23,8 @@ class Axis(Expr):
 def new_axis(extent: object) -> Node:
     if not isinstance(extent, Integral) or int(extent) < 1:
         raise mistake(f"A size must be a positive integer, not {extent!r}.")
+    if int(extent) > I64.hi:
+        raise mistake(f"A size must fit int64, and {number_text(int(extent))} does not.")
     return graph.axis(f"a{next(_serial)}", int(extent))
 
 

@@ -5,6 +5,7 @@ from math import prod
 import numpy as np
 
 from workbench.language import limits
+from workbench.language.definition import count
 from workbench.language.expression import Expr, integer, refused
 from workbench.language.graph import Node, Tensor, make, walk
 from workbench.language.mistakes import mistake, user_line
@@ -17,6 +18,7 @@ class TensorExpr:
     """A tensor as a definition sees it. Index it to get one element."""
 
     def __init__(self, tensor: Tensor, typed: bool = True, is_truth: bool = False) -> None:
+        count(tensor)
         self.tensor, self.typed, self.is_truth = tensor, typed, is_truth
         self.place = user_line()
 

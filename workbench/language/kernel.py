@@ -2,8 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from math import prod
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench.language import limits
+from workbench.language.definition import Definition, under_way
 from workbench.language.dtypes import F32, I64, DType, narrowest
 from workbench.language.expression import Expr, as_expr
 from workbench.language.functions import as_dtype, new_axis
@@ -21,15 +21,16 @@ from workbench.language.workload import Workload
 
 Shape = int | Sequence[int]
 
-_declared: ContextVar[list[Tensor] | None] = ContextVar("declared", default=None)
-
 
 class Kernel:
     """A function of static parameters. Calling it gives a workload."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.name = function, function.__name__
-        update_wrapper(self, function)
+        if not callable(function):
+            raise mistake(f"@wb.kernel marks a function, not {function!r}. It takes no arguments of its own.")
+        named = function.func if isinstance(function, partial) else function
+        self.function, self.name = function, getattr(named, "__name__", type(named).__name__)
+        update_wrapper(self, function, updated=())
 
     def __repr__(self) -> str:
         return f"<kernel {self.name}{inspect.signature(self.function)}>"
@@ -41,13 +42,13 @@ class Kernel:
         except TypeError as error:
             raise mistake(f"Kernel {self.name}({', '.join(signature.parameters)}): {error}.") from None
         bound.apply_defaults()
-        operands: list[Tensor] = []
-        token = _declared.set(operands)
+        definition = Definition()
+        token = under_way.set(definition)
         try:
             result = self.function(*bound.args, **bound.kwargs)
         finally:
-            _declared.reset(token)
-        return Workload.define(self.name, bound.arguments, operands, self._outputs(result))
+            under_way.reset(token)
+        return Workload.define(self.name, bound.arguments, definition.operands, self._outputs(result))
 
     def _outputs(self, result: Any) -> list[Tensor]:
         outputs = list(result) if isinstance(result, tuple | list) else [result]
@@ -84,10 +85,12 @@ def constant(array: Any) -> TensorExpr:
         values = np.asarray(array)
     except ValueError:
         raise mistake("The rows of a wb.constant must all have the same length.") from None
+    _check_constant_size(values.size)  # Before any pass over the values.
     if values.dtype.kind not in "biuf" or not values.size or (values.dtype.kind == "u" and values.max() > I64.hi):
         raise mistake("wb.constant takes a non-empty array of floats, or of integers that fit int64.")
     lo, hi = (0, 0) if values.dtype.kind == "f" else (int(values.min()), int(values.max()))
     dtype = F32 if values.dtype.kind == "f" else narrowest(lo, hi)
+    _check_constant_size(values.size * dtype.size)
     shape = _checked_shape(values.shape, dtype)
     return TensorExpr(Tensor("constant", "constant", shape, dtype, lo, hi, data=values.astype(dtype.numpy, order="C")))
 
@@ -111,9 +114,9 @@ def compute(shape: Shape, fn: Callable[..., Any], border: Border = None) -> Tens
 
 
 def _declare(role: str, name: str, shape: Shape, dtype: DType, border: Border, bounds: Any) -> TensorExpr:
-    operands = _declared.get()
-    if operands is None:
+    if not (definition := under_way.get()):
         raise mistake(f"wb.{role} must be called inside a function marked @wb.kernel.")
+    operands = definition.operands
     if not isinstance(name, str) or not name:
         raise mistake(f"An operand's name must be a non-empty string, not {name!r}.")
     if any(operand.name == name for operand in operands):
@@ -134,6 +137,11 @@ def _checked_shape(shape: Shape, dtype: DType) -> tuple[int, ...]:
     if prod(extents) * dtype.size > limits.TENSOR_BYTES:
         raise mistake(f"A {dtype} tensor of shape {extents} is over the limit of {limits.TENSOR_BYTES:,} bytes.")
     return extents
+
+
+def _check_constant_size(least_bytes: int) -> None:
+    if least_bytes > limits.CONSTANT_BYTES:
+        raise mistake(f"A wb.constant may hold up to {limits.CONSTANT_BYTES:,} bytes. Declare this with wb.weights.")
 
 
 def _checked_work(body: Node) -> int:

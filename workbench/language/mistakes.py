@@ -18,5 +18,10 @@ def user_line() -> str:
     return f"\n  at {file}:{line}: {linecache.getline(file, line).strip()}"
 
 
+def number_text(value: int) -> str:
+    """Python refuses to print an integer of thousands of digits."""
+    return str(value) if value.bit_length() <= 128 else f"about {'-' * (value < 0)}2^{value.bit_length() - 1}"
+
+
 def mistake(message: str, place: str | None = None) -> KernelError:
     return KernelError(message + (user_line() if place is None else place))

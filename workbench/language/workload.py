@@ -12,9 +12,11 @@ import numpy as np
 
 from workbench.errors import OperandError
 from workbench.language import graph, limits
+from workbench.language.definition import check_size
 from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, in_dependency_order, make, walk
 from workbench.language.mistakes import mistake
+from workbench.language.parameters import plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Workload:
         name: str, params: Mapping[str, Any], operands: Sequence[Tensor], outputs: Sequence[Tensor]
     ) -> "Workload":
         """The workload as a log would give it back, so that equal definitions compile to equal code."""
-        draft = Workload(name, dict(params), tuple(operands), tuple(outputs))
+        draft = Workload(name, plain(params), tuple(operands), tuple(outputs))
         _check(draft)
         return Workload.from_json(draft.to_json())
 
@@ -81,7 +83,7 @@ class Workload:
 
     def to_json(self) -> str:
         record = {"name": self.name, "params": self.params, **_Encoder(self).record}
-        return json.dumps(record, separators=(",", ":"), default=_plain)
+        return json.dumps(record, separators=(",", ":"))
 
     @staticmethod
     def from_json(text: str) -> "Workload":
@@ -95,11 +97,10 @@ class Workload:
 
 def _check(workload: Workload) -> None:
     try:
-        too_many = len(workload.tensors) > limits.TENSORS
+        size = len(workload.tensors), len(workload.nodes)  # With any that were made outside the kernel's function.
     except RecursionError:
-        too_many = True
-    if too_many or len(workload.nodes) > limits.OPERATIONS:
-        raise mistake(f"A kernel may have up to {limits.TENSORS} tensors and {limits.OPERATIONS:,} operations.")
+        size = limits.TENSORS + 1, 0
+    check_size(*size)
     depth: dict[Node, int] = {}
     for node in workload.nodes:
         depth[node] = (node.op not in ("add", "sub")) + max((depth[arg] for arg in node.args), default=0)
@@ -111,7 +112,10 @@ def _check(workload: Workload) -> None:
 
 
 def _checked_array(operand: Tensor, value: Any) -> np.ndarray:
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise OperandError(f"{operand.name!r} must be an array of shape {operand.shape}: {error}") from None
     if array.shape != operand.shape or array.dtype != operand.dtype.numpy:
         raise OperandError(
             f"{operand.name!r} must be {operand.dtype} of shape {operand.shape}, "
@@ -124,13 +128,6 @@ def _checked_array(operand: Tensor, value: Any) -> np.ndarray:
             f"outside its declared bounds ({operand.lo}, {operand.hi})."
         )
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy(order="C")
-
-
-def _plain(value: Any) -> Any:
-    """A parameter that JSON has no type for, in a form that is the same in every process."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    return getattr(value, "__name__", None) or str(value)
 
 
 class _Encoder:
