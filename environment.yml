@@ -20,7 +20,7 @@ dependencies:
   - tqdm>=4.66
   - ipywidgets>=8.1
   - jupyterlab>=4.2
-  - distributed>=2025.1
+  - distributed>=2025.4
   - pyarrow>=16
   - pip
   - pip:
