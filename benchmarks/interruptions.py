@@ -12,19 +12,25 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import median
 
 import psutil
 
 import workbench as wb
 from workbench.kernels import gaussian5x5
 
+PAUSES = (0.3, 0.7, 1.3, 2, 3)  # Seconds of tuning before each interrupt.
+
 SCRIPT = """
+import signal
 import sys
 import workbench as wb
 from workbench.kernels import matmul
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.
 tune, workload = wb.tune, matmul(m=int(sys.argv[1]), n=64, k=32)
 print("starting", flush=True)
 report = lambda row: print(row.workload, row.trial, flush=True)
@@ -55,30 +61,35 @@ def kill_repeatedly(folder: Path, kills: int) -> bool:
     rng, reported, orphans = Random(0), set(), 0
     for kill in range(kills):
         with start(folder, 4 + kill // 10) as tuner:
-            time.sleep(rng.uniform(0, 2))
+            # Half of the kills wait for a row, so that they land in mid-search however slow the machine is.
+            first = tuner.stdout.readline() if kill % 2 else ""
+            time.sleep(rng.uniform(0, 1))
             tuner.kill()
-            reported.update(tuple(line.split()) for line in tuner.stdout if " " in line)
+            reported.update(tuple(line.split()) for line in (first, *tuner.stdout) if " " in line)
         orphans += len(survivors(folder))
     lost = reported - {(row.workload, str(row.trial)) for row in wb.load(folder / "log.db").log.rows()}
     with closing(sqlite3.connect(folder / "log.db")) as db:
         (integrity,) = db.execute("PRAGMA integrity_check").fetchone()
-    litter = list((folder / "tmp").iterdir())
+    litter = [each for each in folder.rglob("*") if each not in (folder / "tmp", folder / "log.db")]
     print(f"{kills} kills: {len(reported)} trials recorded, {len(lost)} lost; integrity {integrity}; ", end="")
     print(f"{orphans} orphan processes; {len(litter)} temporary files")
     return integrity == "ok" and not (lost or orphans or litter)
 
 
-def time_stopping(folder: Path) -> None:
+def time_interrupt(folder: Path, pause: float) -> float:
     with start(folder, 256) as tuner:
-        tuner.stdout.readline()
+        time.sleep(pause)
         started = time.perf_counter()
         tuner.send_signal(signal.SIGINT)
         next(line for line in tuner.stdout if line == "returned\n")
-        print(f"Ctrl-C returns in {time.perf_counter() - started:.3f} s")
-    study = wb.tune(gaussian5x5(), "hexagon-v66", 10_000, background=True).wait(2)
+        return time.perf_counter() - started
+
+
+def time_stop(pause: float) -> float:
+    study = wb.tune(gaussian5x5(), "hexagon-v66", 10_000, background=True).wait(pause)
     started = time.perf_counter()
     study.stop()
-    print(f"Study.stop returns in {time.perf_counter() - started:.3f} s")
+    return time.perf_counter() - started
 
 
 def main() -> None:
@@ -88,7 +99,9 @@ def main() -> None:
         folder = Path(name).resolve()
         (folder / "tmp").mkdir()
         is_clean = kill_repeatedly(folder, parser.parse_args().kills)
-        time_stopping(folder)
+        for name, action in (("Ctrl-C", partial(time_interrupt, folder)), ("Study.stop", time_stop)):
+            waits = list(map(action, PAUSES))
+            print(f"{name} returns in {median(waits):.3f} s (median), {max(waits):.3f} s at worst")
     sys.exit(not is_clean)
 
 
