@@ -7,6 +7,7 @@ from importlib.metadata import distribution
 import jsonschema
 import pytest
 
+import workbench as wb
 from workbench.log.files import open_log, save_log
 from workbench.log.frame import LiveFrame
 from workbench.log.row import LogError
@@ -58,6 +59,7 @@ def test_a_csv_that_went_through_a_spreadsheet_loads_the_same(tmp_path, contents
     header, *rows = table(contents, tmp_path / "a.csv")
     for row in rows if delimiter == ";" else ():
         row[header.index("cycles")] = row[header.index("cycles")].replace(".", ",")
+    rows[0][header.index("status")] = "Ok "
     blank = [""] * len(header)
     with (tmp_path / "a.csv").open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([["My kernel results"], [], header, blank, *rows, [], blank])
@@ -105,6 +107,26 @@ def test_t4_output_is_valid_and_makes_sense_without_our_own_key(tmp_path, conten
     trials = LiveFrame(open_log(path)).current()
     assert trials["status"].tolist() == ["ok"] + ["crash"] * len(AWKWARD)
     assert trials.loc[0, ["unroll", "seconds"]].tolist() == [1, pytest.approx(contents.rows[0].seconds)]
+
+
+def foreign(path, value, invalidity="correct"):
+    result = {"configuration": {}, "invalidity": invalidity, "measurements": [{"name": "time", "value": value}]}
+    path.write_text(json.dumps({"metadata": {"timeunit": "ms"}, "results": [result]}))
+    return read(path).rows[0]
+
+
+def test_a_t4_figure_may_be_text_but_an_unknown_verdict_is_named(tmp_path):
+    assert foreign(tmp_path / "a.json", "1.5").seconds == 1.5e-3
+    assert foreign(tmp_path / "a.json", "RuntimeFailedConfig", "runtime").status == "crash"
+    with pytest.raises(LogError, match="result 0: invalidity is 'fine'"):
+        foreign(tmp_path / "a.json", 1.5, "fine")
+
+
+def test_parquet_takes_a_parameter_of_over_64_bits(tmp_path, make_row):
+    workload = wb.kernel(lambda key: wb.compute(1, lambda i: wb.cast(i, "int8")))(1 << 100)
+    contents = Contents([make_row(1, workload=workload.fingerprint)], {workload.fingerprint: workload.to_json()})
+    save_log(contents, tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == contents
 
 
 def test_another_tools_t4_file_opens(shared):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import workbench as wb
 from workbench.log.files import create_log, open_log
 from workbench.log.frame import LiveFrame
 from workbench.log.row import LogError
@@ -95,6 +96,23 @@ def test_loading_a_missing_log_does_not_create_it(tmp_path):
     with pytest.raises(LogError, match="no log at"):
         open_log(tmp_path / "log.db")
     assert not os.listdir(tmp_path)
+
+
+def test_a_name_that_the_system_refuses_and_a_file_over_the_limit_are_explained(tmp_path):
+    with pytest.raises(LogError, match="name too long"):
+        open_log(tmp_path / ("a" * 300))
+    with (tmp_path / "huge.csv").open("w") as file:
+        file.truncate(1 << 32)
+    with pytest.raises(LogError, match="over the limit"):
+        open_log(tmp_path / "huge.csv")
+
+
+def test_a_log_that_is_deleted_in_mid_run_says_so_and_can_be_saved(tmp_path, fill, make_row):
+    log = fill(tmp_path / "log.db", [make_row(1)])
+    (tmp_path / "log.db").unlink()
+    with pytest.raises(LogError, match="moved or deleted"):
+        log.add(make_row(2), "{}")
+    assert open_log(wb.Study(log).save(tmp_path / "rescued.db")).rows() == [make_row(1, trial=0)]
 
 
 def test_a_full_disk_keeps_what_was_recorded(tmp_path, fill, make_row):

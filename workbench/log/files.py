@@ -7,10 +7,12 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
+from workbench.collector import collector_paused
 from workbench.log import t4, tables
 from workbench.log.row import LogError
 from workbench.log.store import Log
 from workbench.log.tables import Contents
+from workbench.user_files import require_file
 
 LARGEST_FILE = 1 << 31
 
@@ -24,12 +26,10 @@ _FORMATS: dict[str, tuple[Callable[[Path], Contents], Callable[[Contents, Path],
 _MISLEADING = (".xlsx", ".xls", ".ods", ".tsv", ".feather", ".pkl", ".zip", ".gz")  # Names that promise another format.
 
 
+@collector_paused()
 def open_log(path: Path) -> Log:
     """A SQLite log in place, or a copy in memory of any other."""
-    if not path.is_file():
-        raise LogError(f"There is no log at {path}." + " It is a folder." * path.is_dir())
-    if path.stat().st_size > LARGEST_FILE:
-        raise LogError(f"{path} is over the limit of {LARGEST_FILE:,} bytes for a log.")
+    require_file(path, "log", LARGEST_FILE, LogError)
     if path.suffix.lower() not in _FORMATS:
         return Log(path)
     log = Log()
@@ -46,6 +46,7 @@ def create_log(path: Path) -> Log:
     return log
 
 
+@collector_paused()
 def save_log(contents: Contents, path: Path) -> None:
     """A SQLite log gains the rows that it lacks. Any other file is replaced, whole or not at all."""
     if path.suffix.lower() in _MISLEADING and not path.name.lower().endswith(".json.gz"):
@@ -70,5 +71,7 @@ def _read(path: Path) -> Contents:
         return _FORMATS[path.suffix.lower()][0](path)
     except UnicodeDecodeError:
         raise LogError(f"{path} is not UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'.") from None
+    except PermissionError as error:
+        raise LogError(f"{path} cannot be read: {error.strerror}.") from error
     except (OSError, ValueError, EOFError, RecursionError, csv.Error, zlib.error) as error:
         raise LogError(f"{path} is truncated, or is not a tuning log: {error}.") from error

@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import chain
 from operator import ior
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from workbench.collector import collector_paused
 from workbench.log.row import OPTIONAL, TYPES, LogError, Row
 from workbench.log.store import Log
 
@@ -21,6 +23,7 @@ _BATCH = 4096  # Rows converted at once: few enough to stay in cache.
 _WORKLOAD = Row._fields.index("workload")
 
 
+@collector_paused()
 def to_frame(batches: Iterable[Rows], definitions: Mapping[str, str]) -> pd.DataFrame:
     try:
         frame = pd.concat([_convert(rows) for rows in batches if rows] or [_convert([])], ignore_index=True)
@@ -61,7 +64,7 @@ class LiveFrame:
 
 
 def _convert(rows: Rows) -> pd.DataFrame:
-    cells = dict(zip(TYPES, np.array(rows, object).reshape(len(rows), len(TYPES)).T, strict=True))
+    cells = dict(zip(TYPES, np.fromiter(chain.from_iterable(rows), object).reshape(-1, len(TYPES)).T, strict=True))
     stored = pd.DataFrame({name: pd.array(cells[name], _dtype(name)) for name in TYPES if name not in HIDDEN})
     return _beside(stored, _spread(cells["schedule"]).rename(columns=choice_column), _spread(cells["details"]))
 

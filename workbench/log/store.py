@@ -36,6 +36,9 @@ _CAUSES = {
     sqlite3.SQLITE_FULL: "cannot grow, because the disk is full. The trials recorded so far are safe",
     sqlite3.SQLITE_IOERR: "could not be read or written: the disk may be full. The trials recorded so far are safe",
     sqlite3.SQLITE_READONLY: "cannot be written, because it or its folder is read-only",
+    sqlite3.SQLITE_READONLY_DBMOVED: "was moved or deleted while in use. `study.save` can still write its trials",
+    sqlite3.SQLITE_READONLY_ROLLBACK: "holds a change that a killed run left unfinished, and is read-only. "
+    "Copy it, with its -journal file, to a folder that you can write to",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened: it is a folder, or it or its folder is read-only or private",
     sqlite3.SQLITE_BUSY: "is being held locked by another program",
 }
@@ -191,7 +194,8 @@ class Log:
         try:
             yield
         except sqlite3.Error as error:
-            cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot be used: {error}")
+            code = getattr(error, "sqlite_errorcode", 0)  # Its low byte is the general kind.
+            cause = _CAUSES.get(code) or _CAUSES.get(code & 0xFF, f"cannot be used: {error}")
             raise LogError(f"{self.path or 'The log'} {cause}.") from error
         except OSError as error:
             raise LogError(f"{self.path} cannot be written: {error.strerror} ({error.filename}).") from error

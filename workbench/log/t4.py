@@ -82,8 +82,11 @@ def _foreign_rows(document: dict[str, Any], path: Path, fingerprint: str) -> lis
     start = None
     for trial, result in enumerate(document["results"]):
         schedule = json.dumps({key: _scalar(value) for key, value in result["configuration"].items()}, sort_keys=True)
-        status = _STATUS[result["invalidity"]]
-        measured = {entry["name"]: entry for entry in result.get("measurements", ()) if _is_number(entry.get("value"))}
+        if not (status := _STATUS.get(result["invalidity"])):
+            raise LogError(
+                f"{path}, result {trial}: invalidity is {result['invalidity']!r}, not one of {', '.join(_STATUS)}."
+            )
+        measured = _measured(result)
         time, cycles = measured.pop("time", None), measured.pop("cycles", None)
         recorded = _moment(result.get("timestamp"))
         start = start or recorded
@@ -124,8 +127,14 @@ def _moment(timestamp: Any) -> float | None:
     return None
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and isfinite(value)
+def _measured(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The measurements that are numbers, by name. T4 allows text, which holds either a number or an error's name."""
+    found = {}
+    for entry in result.get("measurements", ()):
+        with suppress(ValueError, TypeError):
+            if isfinite(value := float(entry.get("value"))):
+                found[entry["name"]] = entry | {"value": value}
+    return found
 
 
 def _scalar(value: Any) -> Any:

@@ -22,6 +22,7 @@ from workbench.log.row import FORMAT, OPTIONAL, TYPES, LogError, Row, require_kn
 
 _NEEDED = (*Row._fields, "definition", "format")
 _NUMBERS = [name for name, kind in TYPES.items() if kind is not str]
+_KEYWORDS = ("status", "origin")  # Editors pad and capitalise them.
 _DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"[=+\-@\s']")  # The guarding apostrophe is guarded too, so that removing one is exact.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -45,7 +46,8 @@ def write_csv(contents: Contents, path: Path) -> None:
 def write_parquet(contents: Contents, path: Path) -> None:
     _require_pyarrow()
     table = _table(contents)
-    mixed = [name for name in table if pd.api.types.infer_dtype(table[name]).startswith("mixed")]
+    untyped = [name for name in table if table[name].dtype == object]  # Mixed, or integers of over 64 bits.
+    mixed = [name for name in untyped if pd.api.types.infer_dtype(table[name]) not in ("boolean", "string")]
     table.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False, compression="zstd")
 
 
@@ -91,7 +93,7 @@ def read_json_lines(path: Path) -> Contents:
                 try:
                     record = orjson.loads(line)
                 except ValueError:
-                    raise LogError(f"{path}, line {number}: not JSON. The file may be truncated.") from None
+                    raise LogError(f"{path}, line {number}: not one JSON object. The file may be truncated.") from None
                 _require_columns(record if isinstance(record, dict) else (), path)
                 yield number, record
 
@@ -169,6 +171,8 @@ def contents_of(records: Iterable[tuple[int, Mapping[str, Any]]], path: Path) ->
 
 
 def _field(name: str, value: Any) -> Any:
+    if name in _KEYWORDS:
+        return str(value or "").strip().lower()
     if TYPES[name] is str:
         return "" if value is None else str(value)
     return None if value in (None, "") and name in OPTIONAL else _number(name, value, TYPES[name])

@@ -10,6 +10,7 @@ import numpy as np
 import tflite
 
 from workbench.models.graph import OPTIONS, ModelError, Operator, Tensor
+from workbench.user_files import require_file
 
 LARGEST_FILE = 1 << 30
 MOST_OPERATORS = 10_000
@@ -20,11 +21,11 @@ _DTYPES = {number: name.lower() for name, number in vars(tflite.TensorType).item
 def read_operators(file: str | os.PathLike[str]) -> list[Operator]:
     """Those of the main graph, in the order in which they run."""
     path = pathlib.Path(file).expanduser()
-    if not path.is_file():
-        raise ModelError(f"There is no model at {path}." + " It is a folder." * path.is_dir())
-    if path.stat().st_size > LARGEST_FILE:
-        raise ModelError(f"{path} is over the limit of {LARGEST_FILE:,} bytes for a model.")
-    contents = path.read_bytes()
+    require_file(path, "model", LARGEST_FILE, ModelError)
+    try:
+        contents = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"{path} cannot be read: {error.strerror}.") from error
     if contents[4:8] != b"TFL3":
         raise ModelError(f"{path} is not a TFLite model: it lacks the TFL3 mark. Convert it to an int8 .tflite file.")
     try:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import ipywidgets as widgets
 from IPython import get_ipython
 
+from workbench.collector import collector_paused
 from workbench.errors import WorkbenchError
 from workbench.study.study import Study
 from workbench.study.tuning import load
@@ -71,7 +72,7 @@ class Dashboard(widgets.VBox):
 
     def refresh(self, search: tuple[str, ...] | None = None) -> None:
         """Reads the study's new rows, and redraws."""
-        with self._drawing, self.message.reporting():
+        with self._drawing, collector_paused(), self.message.reporting():
             searches = {each.key: each for each in (every_search(self.study) if self.study else ())}
             titles = ((shortened(f"{each.title}; {each.source}", 200), key) for key, each in searches.items())
             if awaited := [key for key, each in searches.items() if each.first["target"] in self._awaited]:
@@ -131,7 +132,7 @@ class Dashboard(widgets.VBox):
             return self.study, self._search
 
     def _draw_chart(self) -> None:
-        with self._drawing:
+        with self._drawing, collector_paused():
             self.chart.show(self.study, self._search)
 
     def _draw_leaderboard(self) -> None:
