@@ -19,7 +19,7 @@ _STACK_FOR_EACH_SPILL = 2.5  # In registers, as LLVM shares slots imperfectly.
 NAMES = {"separate": ("no", "horizontal", "vertical"), "group": ("along", "across"), "inner": ("across", "down")}
 _RANGES = {
     "blocks": (1, 32), "rows": (1, 32), "planes": (1, 32), "unroll": (1, 256), "dot": (1, 8),
-    "prefetch": (0, 64), "multiply_cost": (0, 8), "hoist": (0, 32), "strip": (0, 1 << 30),
+    "prefetch": (0, 64), "multiply_cost": (0, 8), "shift_cost": (0, 8), "hoist": (0, 32), "strip": (0, 1 << 30),
 }  # fmt: skip
 
 

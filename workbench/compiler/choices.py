@@ -20,8 +20,10 @@ class Choices:
     group: str = "along"  # Take those products from "along" a row, or from "across" the rows.
     flip: bool = True  # Flip the sign bit of weights to reach a faster multiply, and correct the sum afterwards.
     widen_late: bool = True  # Keep bit counts in narrow lanes for as long as they fit.
+    tabulate: bool = False  # Look a long function of one byte up in a table.
     pad: bool = False  # Copy inputs with their borders first.
-    multiply_cost: int = 1  # How much selection avoids the multipliers.
+    multiply_cost: int = 1  # How much selection avoids the multipliers,
+    shift_cost: int = 0  # and the shifter.
 
     # Loops
     vectorise: str = "last"  # The "last" axis, "fuse N" trailing axes, "interleave N" results, or the "reduction".

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from math import gcd, prod
 from typing import Any
 
-from workbench.compiler.algebra import indices
+from workbench.compiler.algebra import indices, tables, transposes
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.choices import PITCHES, Choices, Given
 from workbench.instructions.sets import InstructionSet
-from workbench.language.graph import Node, walk
+from workbench.language.graph import Node, tensors_read, walk
 from workbench.language.workload import Workload
 
 LONGEST_PERIOD = 8  # Blocks or rows. A longer pattern of indices is not worth a tile.
@@ -19,6 +19,7 @@ WHOLE_ROW = 20  # The most blocks for which a row is written out with no loop al
 _WRITTEN_OUT = 8  # A reduction of up to so many instructions gets no loop.
 _CACHED_BYTES = 400_000  # A workload that is no larger finds its data in L2.
 _STRIP = 64
+_TABLE_WORK = 16  # Bytes of arithmetic that cost as much as a look-up among 256 entries.
 
 
 def for_workload(workload: Workload, isa: InstructionSet, given: Given) -> dict[str, Any]:
@@ -31,7 +32,9 @@ def for_stencil(body: Node, axes: Sequence[Node], isa: InstructionSet, given: Gi
     nodes = list(walk([body]))
 
     def is_weighted(term: Node) -> bool:
-        return term.op == "mul" and any(factor.axes.isdisjoint(axes) for factor in term.args)
+        return "weights" in term.roles or (
+            term.op == "mul" and any(factor.axes.isdisjoint(axes) for factor in term.args)
+        )
 
     if any(sum(map(is_weighted, node.args)) > 2 for node in nodes):  # Such weights make no two passes alike.
         return Choices().having(given)
@@ -66,18 +69,23 @@ def for_arithmetic(stage: Stage, isa: InstructionSet, given: Given) -> Choices:
     weighted = any(
         stage.reductions or is_fixed(a) or is_uniform(a) for node in stage.summed_products for a in node.args
     )
-    dot = given.get("dot") or (dot_sizes(stage, isa)[-1] if (weighted and wide) or sums_lanes else 1)
+    dot = given.get("dot") or (
+        dot_sizes(stage, isa)[-1] if ((weighted or stage.interleave > 1) and wide) or sums_lanes else 1
+    )
     steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
     if steps <= _WRITTEN_OUT * min(dot, 4):
         unroll = 1 << (steps - 1).bit_length()
     elif any(node.op == "popcount" for node in stage.nodes):
         unroll = 16 if steps > 16 else 8
+    elif stage.interleave == dot > 1:  # Each step of a sliding window has one dot product that is partly spare.
+        unroll = 16
     elif stage.broadcasts:
         unroll = 16 if dot > 2 else 4 if stage.values[0].is_float else 8
     else:
         unroll = 1 if sums_lanes else 4
-    choices = Choices().having(given, dot=dot, unroll=unroll, split_loads=isa.pairs_half_loads)
-    return choices.having({}, unroll=max(choices.unroll, dot)) if stage.broadcasts else choices
+    tabulate = any(work * 256 > _TABLE_WORK * source.extent for _, source, work in tables.functions_of_a_byte(stage))
+    choices = Choices().having(given, dot=dot, unroll=unroll, tabulate=tabulate, split_loads=isa.pairs_half_loads)
+    return choices.having({}, unroll=max(choices.unroll, dot)) if stage.summed_products else choices
 
 
 def widest_lanes(stage: Stage, isa: InstructionSet, choices: Choices) -> int:
@@ -117,7 +125,7 @@ def pitches(stage: Stage, isa: InstructionSet, lanes: int) -> list[int]:
     for node in stage.nodes if isa.deals_lanes else ():
         if node.op in ("read", "at") and stage.lane in node.axes and not is_fixed(node):
             stride = indices.stride_along(indices.flatten(node.args[node.op == "at" :], node.attr.shape), stage.lane)
-            bits = node.attr.dtype.bits if node.op == "read" else 8 * isa.vector_bytes // lanes
+            bits = min((tensor.dtype.bits for tensor in tensors_read([node]) if tensor.role != "weights"), default=8)
             vectors[abs(stride or 1) * lanes // isa.lanes(bits)] += 1
     for tensor in stage.tensors if isa.deals_lanes else ():
         vectors[stage.interleave * lanes // isa.lanes(tensor.dtype.bits)] += stage.interleave
@@ -156,6 +164,8 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
             "blocks": 1 if few else max(1, 4 // registers),
             "rows": 8 // min(registers, 2) // (1 + isa.deals_lanes) if few else 1,
         }
+    if transposed := [read for read in stage.vector_reads if transposes.is_transposed(read, stage.lane)]:
+        return {"blocks": 1, "rows": min(16, isa.lanes(transposed[0].attr.dtype.bits))}  # They share their loads.
     if not stage.slides:
         return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
     if isa.aligned_memory:

@@ -1,5 +1,6 @@
 """The choices that matter for a workload, their defaults, and the other places where a search should start."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -7,7 +8,7 @@ from functools import lru_cache
 from math import gcd, prod
 
 from workbench.compiler import defaults
-from workbench.compiler.algebra import indices
+from workbench.compiler.algebra import indices, tables
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.build import estimate
@@ -33,22 +34,43 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
     if path in BASELINES:
         return Space({}, Schedule())
     isa = instruction_set(target, path)
-    plan = Plan(workload, isa, {})
-    chosen = asdict(plan.main.choices)
-    options = {
-        name: tuple(values) if chosen[name] in values else tuple(sorted({*values, chosen[name]}))
-        for name, values in {**_algebra(plan, isa), **_loops(plan, isa)}.items()
-        if set(values) - {chosen[name]}
-    }
-    default = Schedule({name: chosen[name] for name in options})
+    plans = _plans(workload, isa)
+    chosen = asdict(plans[0].main.choices)
+    values: dict[str, set[Value]] = defaultdict(set)
+    for plan in plans:
+        for name, own in {**_algebra(plan, isa), **_loops(plan, isa)}.items():
+            values[name].update(own, [chosen[name], getattr(plan.main.choices, name)] if own else [])
+    options = {name: _in_order(name, own, plans[0]) for name, own in values.items() if len(own) > 1}
+    default, *others = (Schedule({name: getattr(plan.main.choices, name) for name in options}) for plan in plans)
+    stage = plans[0].main.stage
     tile = chosen["planes"] * chosen["rows"] * min(chosen["blocks"], 3) * chosen["lanes"] // isa.lanes(32)
-    if tile * len(plan.main.stage.nodes) > _LARGE_TILE:
+    if tile * len(stage.nodes) > _LARGE_TILE:
         default = _that_fits(workload, target, path, default, options)
     seeds = (
         default.replace(**{name: value for name, value in changes.items() if value in options.get(name, ())})
-        for changes in _seeds(plan, isa)
+        for changes in (*others, *_seeds(plans[0], isa))
     )
     return Space(options, default, tuple(seed for seed in dict.fromkeys(seeds) if seed != default))
+
+
+def _plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
+    """The default plan, and those for the choices that change what suits all the others."""
+    plans = [Plan(workload, isa, {})]
+    stage = plans[0].main.original
+    starts: list[Given] = [{"vectorise": view} for view in plans[0].main.views[1:]]
+    if plans[0].fusible:
+        starts.append({"fuse": False})
+    if not stage.summed_products and stage.decimates:
+        starts += [{"separate": "horizontal", "dot": size} for size in defaults.dot_sizes(stage, isa)[1:]]
+    for start in starts:
+        with suppress(ScheduleError):
+            plans.append(Plan(workload, isa, start))
+    return plans
+
+
+def _in_order(name: str, values: set[Value], plan: Plan) -> tuple[Value, ...]:
+    named = plan.main.views if name == "vectorise" else NAMES.get(name)
+    return tuple(value for value in named if value in values) if named else tuple(sorted(values))
 
 
 def _that_fits(
@@ -85,8 +107,10 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "group": _when(len(dots) > 1 and plan.stencil_dims > 1 and weighted and not stage.broadcasts, NAMES["group"]),
         "flip": _when(len(dots) > 1 and stage.broadcasts),
         "widen_late": _when(any(node.op == "popcount" for node in stage.nodes)),
+        "tabulate": _when(any(tables.functions_of_a_byte(stage))),
         "pad": _when(filled),
         "multiply_cost": _when(scaled and not weighted, (0, 1, 2, 3)),
+        "shift_cost": _when(not weighted and any(node.op in ("linear", "reduce") for node in stage.nodes), (0, 1)),
     }
 
 
@@ -159,8 +183,6 @@ def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
     else:
         yield {"blocks": 2 * chosen.blocks}
         yield {"rows": 2 * chosen.rows}
-    if not stage.summed_products:
-        yield from ({"separate": "no", "dot": size} for size in defaults.dot_sizes(stage, isa)[1:] if not stage.slides)
     yield {"planes": 2, "rows": 1} if chosen.planes == 1 else {"rows": min(8, stage.height)}
-    yield {"fuse": False}
-    yield from ({"vectorise": view} for view in plan.main.views)
+    yield {"tabulate": not chosen.tabulate}
+    yield {"multiply_cost": 3, "shift_cost": 1}

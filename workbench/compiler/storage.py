@@ -4,13 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import gcd
 
-import numpy as np
-
 from workbench.compiler.algebra.indices import flatten, split_constant
 from workbench.language import canonical as c
-from workbench.language.dtypes import DType
 from workbench.language.graph import Node, Tensor, const
-from workbench.language.oracle import tabulate
 from workbench.language.workload import Workload
 
 ALIGNMENT = 128
@@ -49,7 +45,7 @@ class Storage:
         self.sizes = {"packed": 0, "scratch": 0}
         self.constants: dict[str, bytes] = {}
         self.copied_weights: list[Tensor] = []
-        self._tables: dict[tuple[Node, DType], Tensor] = {}
+        self._names: dict[bytes, str] = {}
         self.given = {
             tensor: Address(f"{kind}{position}", const(0))
             for kind, tensors in (
@@ -84,18 +80,16 @@ class Storage:
         is_callers = tensor in self.given and tensor.role != "weights"
         return round_up(tensor.nbytes, self.vector_bytes if is_callers else ALIGNMENT) // tensor.dtype.size
 
-    def table(self, node: Node, dtype: DType) -> Tensor:
-        """A constant that holds `node`, wrapped into `dtype`, for each value of its one axis."""
-        if (node, dtype) not in self._tables:
-            data = tabulate(node, tuple(node.axes), dtype=np.int64).astype(dtype.numpy)
-            self._tables[node, dtype] = Tensor("indices", "constant", data.shape, dtype, dtype.lo, dtype.hi, data=data)
-        return self._tables[node, dtype]
+    def literal(self, data: bytes) -> Address:
+        """Where some constant bytes are."""
+        data = data.ljust(round_up(len(data), ALIGNMENT), b"\0")
+        name = self._names.setdefault(data, f"constant{len(self._names)}")
+        self.constants[name] = data
+        return Address(name, const(0))
 
     def _place(self, tensor: Tensor) -> Address:
         if tensor.data is not None:
-            name = f"constant{len(self.constants)}"
-            self.constants[name] = tensor.data.tobytes().ljust(round_up(tensor.nbytes, ALIGNMENT), b"\0")
-            return Address(name, const(0))
+            return self.literal(tensor.data.tobytes())
         if tensor.role == "weights":
             self.copied_weights.append(tensor)
         return self.reserve("packed" if tensor.role == "weights" else "scratch", tensor.nbytes)

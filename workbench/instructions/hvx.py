@@ -84,6 +84,12 @@ def _arithmetic() -> Iterator[Instruction]:
         yield _entry(f"vsub{suffix}sat", t, both, m.saturated(m.minus, t), VA, 62 if late else 60)
         yield _entry(f"vavg{suffix}", t, both, m.average, VA, 65 if late else 60)
         yield _entry(f"vavg{suffix}rnd", t, both, m.rounded_average, VA, 65 if late else 60)
+        less = (f"vadd{suffix[-1]}q", (f"vgt{suffix}", 2, 1), 0, 3)
+        yield _entry(less, t, (wrapping(t), *both, wrapping(t)), m.accumulated(m.if_less), VA_DV)
+        equal: Call = (less[0], (f"veq{suffix[-1]}", 1, 2), 0, 3)
+        yield _entry(equal, t, (wrapping(t), *both, wrapping(t)), m.accumulated(m.if_equal), VA_DV)
+        if t in (U8, I16, I32):
+            yield _entry(f"vnavg{suffix}", t, both, m.half_difference, VA)
         if not t.signed:
             equal = ("vmux", (f"veq{suffix[1]}", 0, 1), 2, 3)
             yield _entry(equal, t, both + choices, m.select_equal, VA_DV)
@@ -111,10 +117,12 @@ def _shifts() -> Iterator[Instruction]:
             yield _entry(f"{name}v", t, (value, vector(t, bounds=counts)), meaning, VS)
         operands = (wrapping(t), wrapping(t), immediate(1, t.bits - 1))
         yield _entry(f"vasl{_SUFFIX[t]}.acc", t, operands, m.accumulated(m.shift_left), VS, 65 if t is I16 else 60)
+        operands = (wrapping(t), vector(t), immediate(1, t.bits - 1))
+        yield _entry(f"vasr{_SUFFIX[t]}.acc", t, operands, m.accumulated(m.shift_right), VS, 65 if t is I16 else 60)
     yield _entry("vlsrb", U8, (vector(U8), immediate(1, 7)), m.shift_right, VS, 62)
 
 
-def _multiplies() -> Iterator[Instruction]:
+def _multiplies(halfwords: dict[str, int]) -> Iterator[Instruction]:
     yield from _with_accumulator("vmpyihb", I16, (wrapping(I16), scalar(I8)), m.times, VX)
     yield from _with_accumulator("vmpyih", I16, (wrapping(I16), wrapping(I16)), m.times, VX_DV)
     yield from _with_accumulator("vmpyiwb", I32, (wrapping(I32), scalar(I8)), m.times, VX)
@@ -128,7 +136,7 @@ def _multiplies() -> Iterator[Instruction]:
         ("vmpyhsrs", I16, scalar(I16), m.rounded_shift),
         ("vmpyhvsrs", I16, vector(I16), m.rounded_shift),
     ):
-        yield _entry(name, t, (vector(t), second), m.saturated(m.shifted(15, shift, m.times), t), VX_DV)
+        yield _entry(name, t, (vector(t), second), m.saturated(m.shifted(15, shift, m.times), t), halfwords)
     for name, shift in (("vmpyowh.sacc", m.shift_right), ("vmpyowh.rnd.sacc", m.rounded_shift)):
         high = m.saturated(m.shifted(31, shift, m.times), I32)
         yield _entry((name, ("vmpyewuh", 0, 1), 0, 1), I32, (vector(I32), vector(I32)), high, TWO_VX_DV)
@@ -155,7 +163,7 @@ def _widening() -> Iterator[Instruction]:
         yield from _with_accumulator(name, wide, (first, second), m.times, VX_DV, since)
 
 
-def _dot_products() -> Iterator[Instruction]:
+def _dot_products(halfwords: dict[str, int]) -> Iterator[Instruction]:
     for name, wide, first, second, uses, since in (
         ("vmpabus", I16, pair(U8), scalar(I8, 2), VX_DV, 60),
         ("vmpabuu", I16, pair(U8), scalar(U8, 2), VX_DV, 65),
@@ -171,6 +179,13 @@ def _dot_products() -> Iterator[Instruction]:
         yield from _with_accumulator(name, I32, (vector(a, 4), vector(b, 4)), m.dot, VX, accumulating_uses=VX_DV)
     for name, wide, t in (("vtmpybus", I16, U8), ("vtmpyb", I16, I8), ("vtmpyhb", I32, I16)):
         yield from _with_accumulator(name, wide, (window(t), scalar(I8, 2)), m.three_taps, VX_DV)
+    for name, second, accumulating_uses in (
+        ("vdmpyhsat", scalar(I16, 2), halfwords),
+        ("vdmpyhvsat", vector(I16, 2), VX_DV),
+    ):
+        operands = (vector(I32), vector(I16, 2), second)
+        yield _entry(name, I32, operands[1:], m.saturated(m.dot, I32), halfwords)
+        yield _entry(f"{name}.acc", I32, operands, m.saturated(m.accumulated(m.dot), I32), accumulating_uses)
     ones = Literal(0x01010101)
     yield _entry(("vdmpybus", 0, ones), U16, (vector(U8, 2),), m.total, VX)
     yield _entry(("vdmpyhb", 0, ones), I32, (vector(I16, 2),), m.total, VX)
@@ -205,8 +220,10 @@ def _narrowing() -> Iterator[Instruction]:
 
 
 @cache
-def table() -> tuple[Instruction, ...]:
-    return (*_arithmetic(), *_shifts(), *_multiplies(), *_widening(), *_dot_products(), *_narrowing())
+def table(version: int = 1 << 10) -> tuple[Instruction, ...]:
+    halfwords = VX if version >= 69 else VX_DV  # Before that, products of two halfwords take both multipliers.
+    products = (*_multiplies(halfwords), *_widening(), *_dot_products(halfwords))
+    return tuple(entry for entry in (*_arithmetic(), *_shifts(), *products, *_narrowing()) if entry.since <= version)
 
 
 def intrinsics() -> frozenset[str]:

@@ -13,9 +13,9 @@ _SPLITS_TRIED = 4
 
 
 def shifts_in(node: Node) -> list[int]:
-    """The constant right shift that `node` makes under its clamps: the only immediate that could match."""
-    while node.op in ("min", "max"):
-        node = node.args[0]
+    """The constant right shift that `node` makes under its clamps or accumulator: the only immediate that could match."""
+    while node.op in ("min", "max", "linear"):
+        node = max(node.args, key=lambda arg: arg.op != "opaque") if node.op == "linear" else node.args[0]
     divisor = node.args[1] if node.op == "floordiv" else None
     return (
         [divisor.attr.bit_length() - 1] if divisor and divisor.op == "const" and divisor.attr.bit_count() == 1 else []
@@ -59,6 +59,9 @@ class _Matcher:
             if idle and not (subject.op == pattern.op and subject.args[1] is limit):
                 yield from self.match(pattern.args[0], subject, binding)
 
+    def _is_scalar(self, pattern: Node) -> bool:
+        return pattern in self.operands and not self.operands[pattern].is_vector
+
     def _all(self, patterns: Sequence[Node], subjects: Sequence[Node], binding: Binding) -> Iterator[Binding]:
         if not patterns:
             yield binding
@@ -79,8 +82,11 @@ class _Matcher:
                         yield from self._sum(rest, c.linear([(subject, 1), (candidate, -scale)]), extended)
                 if term.op == "mul" and scale == 1 and len(scaled := c.terms_of(subject)[0]) == 1:
                     # A constant factor lives in the subject's coefficient.
-                    for extended in self._all(term.args, (scaled[0][0], c.node_of(scaled[0][1])), binding):
-                        yield from self._sum(rest, c.linear([(subject, 1), (scaled[0][0], -scaled[0][1])]), extended)
+                    value, factor = scaled[0]
+                    for extended in self._all(
+                        sorted(term.args, key=self._is_scalar), (value, c.node_of(factor)), binding
+                    ):
+                        yield from self._sum(rest, c.linear([(subject, 1), (value, -factor)]), extended)
                 return
         for parts in _shares([scale for _, scale in terms], subject):
             yield from self._all([term for term, _ in terms], parts, binding)

@@ -35,6 +35,10 @@ def average(a: Expr, b: Expr) -> Expr:
     return (a + b) >> 1
 
 
+def half_difference(a: Expr, b: Expr) -> Expr:
+    return (a - b) >> 1
+
+
 def rounded_average(a: Expr, b: Expr) -> Expr:
     return (a + b + 1) >> 1
 
@@ -75,6 +79,14 @@ def select_less(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
 
 def select_equal(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
     return wb.where(a == b, x, y)
+
+
+def if_less(a: Expr, b: Expr, x: Expr) -> Expr:
+    return wb.where(a < b, x, 0)
+
+
+def if_equal(a: Expr, b: Expr, x: Expr) -> Expr:
+    return wb.where(a == b, x, 0)
 
 
 def shifted(n: int, shift: Meaning = shift_right, of: Meaning = same) -> Meaning:

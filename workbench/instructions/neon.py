@@ -57,7 +57,8 @@ class _Table:
             for op, meaning in (("add", m.plus), ("sub", m.minus)):
                 call = (f"llvm.{self.name(f'${op}|${op}', t)}.sat", 0, 1)
                 yield Instruction(self.name(f"$q{op}|vq{op}", t), t, both, m.saturated(meaning, t), ALU, call)
-            for op, meaning in (("abd", m.distance), ("hadd", m.average), ("rhadd", m.rounded_average)):
+            halving = {"hadd": m.average, "rhadd": m.rounded_average, "hsub": m.half_difference}
+            for op, meaning in {"abd": m.distance, **halving}.items():
                 call = self.intrinsic(f"${op}|v{op}$", t, 0, 1)
                 yield Instruction(self.name(f"${op}|v{op}", t), t, both, meaning, ALU, call)
             yield Instruction(self.name("cm|vcgt", t), t, both + choices, m.select_less, TWO_ALU)
@@ -80,6 +81,10 @@ class _Table:
             yield Instruction(self.name("$shr|vshr", t), t, operands, m.shift_right, SHIFT)
             call = self.intrinsic("$rshl|vrshift$", t, 0, Negated(1))
             yield Instruction(self.name("$rshr|vrshr", t), t, operands, m.rounded_shift, SHIFT, call)
+            operands = (wrapping(t), *operands)
+            yield Instruction(self.name("$sra|vsra", t), t, operands, m.accumulated(m.shift_right), SHIFT)
+            call = ("add", 0, (call[0], 1, Negated(2)))
+            yield Instruction(self.name("$rsra|vrsra", t), t, operands, m.accumulated(m.rounded_shift), SHIFT, call)
             operands = (vector(t), vector(DType("int", t.bits), bounds=(1 - t.bits, 0)))
             call = self.intrinsic("$shl|vshift$", t, 0, 1)
             yield Instruction(self.name("$shl|vshl", t), t, operands, lambda a, n: a >> -n, SHIFT, call)
@@ -99,6 +104,9 @@ class _Table:
             yield Instruction(
                 self.name("$shll|vshll", t), wide, (vector(t), immediate(1, t.bits - 1)), m.shift_left, SHIFT
             )
+            if t.bits < 32:
+                yield Instruction(self.name("$abdl|vabdl", t), wide, both, m.distance, ALU)
+                yield Instruction(self.name("$abal|vabal", t), wide, (acc, *both), m.accumulated(m.distance), SHIFT)
             if t.bits == 32:  # The language stops at int64.
                 both = (vector(t), vector(t, bounds=(max(t.lo, -I32.hi), I32.hi >> (not t.signed))))
             product = self.intrinsic("$mull|vmull$", t, 1, 2)
@@ -124,6 +132,13 @@ class _Table:
             yield Instruction(self.name("shrn|vshrn", t), t, operands, m.shift_right, SHIFT)
             call = self.intrinsic("rshrn|vrshiftn", t, 0, self._count())
             yield Instruction(self.name("rshrn|vrshrn", t), t, operands, m.rounded_shift, SHIFT, call)
+            if t is not I32:
+                for op, meaning in (("add", m.plus), ("sub", m.minus)):
+                    high, call = (
+                        m.shifted(t.bits, m.rounded_shift, meaning),
+                        self.intrinsic(f"r{op}hn|vr{op}hn", t, 0, 1),
+                    )
+                    yield Instruction(self.name(f"r{op}hn|vr{op}hn", t), t, (wide, wide), high, ALU, call)
             signed, unsigned = vector(DType("int", 2 * t.bits)), DType("uint", t.bits)
             for source, result, prefix, ending, suffix in (
                 (signed if t is not I32 else _WIDE_EXACT, t, "s", "n", "s"),

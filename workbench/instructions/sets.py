@@ -57,6 +57,11 @@ class InstructionSet:
             ]
         return [step for entry in usable if (step := shapes.as_step(entry, shift))]
 
+    @cache  # noqa: B019
+    def adders(self, bits: int, op: str) -> list[Instruction]:
+        """The entries that compute an `op` and add it to their first operand."""
+        return [entry for entry in self._lanewise if entry.result.bits == bits and shapes.added_operation(entry) == op]
+
     def patterns(self, node: Node, bits: int) -> list[Instruction]:
         """The entries of one width that could compute `node`."""
         is_clamp = shapes.without_clamps(node) is not node
@@ -92,7 +97,7 @@ class InstructionSet:
 @cache
 def instruction_set(target: Target, path: Path) -> InstructionSet:
     if target.arch == HEXAGON:
-        entries = tuple(entry for entry in hvx.table() if entry.since <= target.version)
+        entries = hvx.table(target.version)
         return InstructionSet(
             HEXAGON, entries, hvx.CAPACITY, target.hvx_bytes, 32, deals_lanes=True, aligned_memory=True, scalar_chunk=8
         )

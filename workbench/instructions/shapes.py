@@ -88,10 +88,17 @@ def as_step(entry: Instruction, shift: int | None = None) -> Step | None:
     return Step(entry, shift, None, tuple(slots))
 
 
+def added_operation(entry: Instruction) -> str | None:
+    """The operation whose result it adds to its first operand, if that is no product."""
+    terms, _ = terms_of(entry.pattern(entry.shift.range[0] if entry.shift else None))
+    others = [term.op for term, scale in terms if (term, scale) != (entry.variables[0][0], 1)]
+    return others[0] if len(terms) == 2 == 2 * len(others) and others[0] not in ("mul", "opaque") else None
+
+
 def as_dot(entry: Instruction) -> Dot | None:
     if not has_groups(entry) or is_matrix(entry):
         return None
-    accumulates, pattern = entry.operands[0].wraps, entry.pattern()
+    accumulates, pattern = entry.operands[0].members == 1, entry.pattern()
     terms = {frozenset(term.args or [term]) for term, _ in terms_of(without_clamps(pattern))[0]}
     if not terms >= set(map(frozenset, zip(*entry.variables[accumulates:], strict=True))):
         return None

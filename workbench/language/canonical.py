@@ -67,6 +67,8 @@ def mul(left: Operand, right: Operand) -> Node:
     a, b = node_of(left), node_of(right)
     if a.lo == a.hi or b.lo == b.hi:
         return linear([(b, a.lo) if a.lo == a.hi else (a, b.lo)])
+    if a is b and a.roles and absolute(a).dtype.bits < a.dtype.bits:
+        return mul(absolute(a), absolute(a))
     for factor, other in ((a, b), (b, a)):
         if factor.op in ("lt", "le", "eq"):
             return where(factor, other, 0)
@@ -78,7 +80,7 @@ def mul(left: Operand, right: Operand) -> Node:
 def floordiv(a: Node, divisor: Operand) -> Node:
     d = node_of(divisor)
     if d.op == "const" and (d.attr == 1 or not a.roles):
-        whole, rest = _multiples(a, d.attr)
+        whole, rest = multiples(a, d.attr)
         if rest.op == "floordiv" and rest.args[1].op == "const":
             return add(whole, floordiv(rest.args[0], rest.args[1].attr * d.attr))
         return add(whole, _plain("floordiv", rest, d))
@@ -89,13 +91,13 @@ def mod(a: Node, divisor: Operand) -> Node:
     d = node_of(divisor)
     if d.op != "const":
         return _plain("mod", a, d)
-    rest = a if a.roles else _multiples(a, d.attr)[1]
+    rest = a if a.roles else multiples(a, d.attr)[1]
     if rest.lo // d.attr == rest.hi // d.attr:
         return sub(rest, rest.lo // d.attr * d.attr)
     return _plain("mod", rest, d)
 
 
-def _multiples(a: Node, divisor: int) -> tuple[Node, Node]:
+def multiples(a: Node, divisor: int) -> tuple[Node, Node]:
     """`a` as `whole * divisor + rest`."""
     terms, constant = terms_of(a)
     whole = linear([(term, scale // divisor) for term, scale in terms if scale % divisor == 0], constant // divisor)
@@ -119,6 +121,9 @@ def bitwise(op: str, left: Operand, right: Operand) -> Node:
             return a
         if op == "and" and b.attr >= 0 and b.attr & (b.attr + 1) == 0:
             return mod(a, b.attr + 1)
+    for high, low in ((a, b), (b, a)) if op != "and" else ():
+        if high.op == "linear" and low.lo >= 0 and multiples(high, 1 << low.hi.bit_length())[1] is const(0):
+            return add(high, low)  # Fields of bits that do not overlap.
     return _plain(op, a, b)
 
 

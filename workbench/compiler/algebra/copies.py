@@ -1,4 +1,4 @@
-"""Copies made before a stage runs, so that its loop stays simple: padded inputs, and the byte planes of tables."""
+"""Copies made before a stage runs, so that its loop stays simple: padded inputs, and widened ones."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,10 +7,8 @@ from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
 from workbench.compiler.algebra.stage import Stage
 from workbench.language import canonical as c
-from workbench.language import limits
-from workbench.language.dtypes import U8, DType
-from workbench.language.graph import Node, Tensor, axis, make, walk
-from workbench.language.oracle import tabulate
+from workbench.language.dtypes import DType
+from workbench.language.graph import Node, Tensor, axis, walk
 
 Store = Callable[[Tensor], None]
 
@@ -64,31 +62,3 @@ def widen_scalars(stage: Stage, dtype: DType, store: Store) -> Stage:
         return indices.read(copies[node.attr], node.args)
 
     return stage.having(c.rewrite(stage.values, rule))
-
-
-def split_tables(stage: Stage, store: Store) -> Stage:
-    """Turns each look-up by value into look-ups of single bytes, which is what the instructions do."""
-    planes: dict[Tensor, list[Tensor]] = {}
-
-    def rule(node: Node) -> Node:
-        if node.op != "read" or is_uniform(node) or is_fixed(node) or node.is_float or indices.is_plain_read(node):
-            return node
-        tensor: Tensor = node.attr
-        if tensor not in planes:
-            planes[tensor] = [_plane(tensor, byte, store) for byte in range(tensor.dtype.size)]
-        index = indices.fold_index(node.args[0], tensor.size, tensor.border)
-        found = [make("read", (index,), plane) for plane in planes[tensor]]
-        value = found[0] if len(found) == 1 else make("group", tuple(found), U8)
-        return indices.with_fill(c.cast(value, tensor.dtype), [(node.args[0], tensor.size)], tensor.border)
-
-    return stage.having(c.rewrite(stage.values, rule))
-
-
-def _plane(tensor: Tensor, byte: int, store: Store) -> Tensor:
-    place = axis("p0", min(tensor.size, limits.TABLE_ENTRIES))
-    value = c.cast(c.floordiv(indices.read(tensor, (place,)), 1 << 8 * byte), U8)
-    if tensor.data is None:
-        store(plane := indices.intermediate("plane", (place,), value, U8))
-        return plane
-    data = tabulate(value, [place], dtype=U8.numpy)
-    return Tensor("plane", "constant", (place.extent,), U8, value.lo, value.hi, data=data)

@@ -11,6 +11,7 @@ from workbench.language import canonical as c
 from workbench.language.graph import Frame, Node, Tensor, axis, make, tensors_read, walk
 
 _MOST_COPIES = 64  # Of one tensor's definition in a loop body, which multiply along a chain of stencils.
+_MOST_SHIFTS = 6  # Along such a chain, each of which keeps another block live.
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def inlined_tensors(bodies: Mapping[Tensor, Node], outputs: Sequence[Tensor], fu
             if node.op == "read":
                 readers[node.attr].append((tensor, node))
     copies: dict[Tensor, int] = {}
+    depths: dict[Tensor, int] = {}
     from_inputs: set[Tensor] = set()
     for tensor, body in bodies.items():
         if any(source.role == "input" or source in from_inputs for source in tensors_read([body])):
@@ -56,8 +58,13 @@ def inlined_tensors(bodies: Mapping[Tensor, Node], outputs: Sequence[Tensor], fu
         reduces = any(node.op == "reduce" for node in walk([bodies[tensor]]))
         once = all(node.axes == set(reader.axes) - set(_fixed(reader.axes)) for reader, node in reads)
         cheap = fuse and once and count <= (1 if reduces else _MOST_COPIES) and (len(reads) == 1 or not reduces)
-        if cheap or indices.is_plain_read(bodies[tensor]) or (tensor not in from_inputs and not reduces):
-            copies[tensor] = count
+        depth = max((depths.get(reader, 0) for reader, _ in reads), default=0) + (len(reads) > len(rows))
+        if (
+            (cheap and depth <= _MOST_SHIFTS)
+            or indices.is_plain_read(bodies[tensor])
+            or (tensor not in from_inputs and not reduces)
+        ):
+            copies[tensor], depths[tensor] = count, depth
     return set(copies)
 
 

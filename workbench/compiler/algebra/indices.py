@@ -8,11 +8,19 @@ import numpy as np
 
 from workbench.compiler.algebra.lanes import lane_axis
 from workbench.language import canonical as c
+from workbench.language.dtypes import DType
 from workbench.language.graph import Border, Node, Tensor, axis, computed, const, make, walk
 from workbench.language.oracle import tabulate
 
 #: `computed` for the compiler's own tensors. Each schedule gets the same ones, so work on their nodes can be kept.
 intermediate = lru_cache(maxsize=1024)(computed)
+
+
+@lru_cache(maxsize=256)
+def table(value: Node, place: Node, dtype: DType) -> Tensor:
+    """A constant that holds `value`, wrapped into `dtype`, for each step of `place`."""
+    data = tabulate(value, [place], dtype=np.int64).astype(dtype.numpy)
+    return Tensor("table", "constant", data.shape, dtype, int(data.min()), int(data.max()), data=data)
 
 
 def read(tensor: Tensor, indices: Iterable[Node]) -> Node:

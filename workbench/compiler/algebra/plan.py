@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from workbench.compiler import defaults
-from workbench.compiler.algebra import copies, fusion, indices, reductions, stencils, views, wide
+from workbench.compiler.algebra import copies, fusion, indices, reductions, stencils, tables, transposes, views, wide
 from workbench.compiler.algebra.counts import expand_counts
 from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
@@ -79,8 +79,11 @@ class Plan:
     def _store(self, tensor: Tensor) -> None:
         self._add(Group.of(tensor), {}, may_copy=tensor.name not in ("padded", "widened"))
 
+    def _add_copy(self, stage: Stage) -> None:
+        self._add_stage(stage, self._everywhere, (), may_copy=False)
+
     def _in_registers(self, name: str, axes: tuple[Node, ...], body: Node) -> Tensor:
-        tensor = indices.intermediate(f"{name}{next(self._serial)}", axes, body)
+        tensor = indices.intermediate(name, axes, body)
         self.inlined[tensor] = body
         return tensor
 
@@ -110,9 +113,12 @@ class Plan:
     def _add_stage(self, stage: Stage, given: Given, options: tuple[str, ...], may_copy: bool = True) -> None:
         stage = stage.having(fusion.inline(stage.values, self.inlined))
         if may_copy:
-            stage = copies.split_tables(copies.pad_inputs(stage, given.get("pad", False), self._store), self._store)
+            stage = copies.pad_inputs(stage, given.get("pad", False), self._store)
         original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
-        products = Products(self.isa, choices, stage.outer[-1:])
+        if may_copy:
+            stage = tables.split_tables(tables.tabulate_functions(stage) if choices.tabulate else stage, self._store)
+            stage = transposes.regroup_inputs(stage, self.isa, choices.dot, self._add_copy)
+        looped, products = stage, Products(self.isa, choices, stage)
         stage = stage.having(c.rewrite(stage.values, products.recentre))
         if stage.lane.extent > 1:
             stage = self._store_uniform_reductions(stage)
@@ -121,7 +127,7 @@ class Plan:
             stage = copies.widen_scalars(stage, widths[0], self._store)
         values = expand_counts(reductions.unroll_by(stage.values, choices.unroll), self.isa, choices.widen_late)
         stage = stage.having(c.rewrite(values, products.group) if products.dots else values)
-        self.stages.append(Planned(stage, defaults.for_loops(original, self.isa, choices, given), original, options))
+        self.stages.append(Planned(stage, defaults.for_loops(looped, self.isa, choices, given), original, options))
 
     def _store_uniform_reductions(self, stage: Stage) -> Stage:
         """A reduction that is the same in every lane gets vector loops of its own."""

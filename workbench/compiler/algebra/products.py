@@ -7,6 +7,8 @@ from itertools import groupby
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform
+from workbench.compiler.algebra.limbs import is_wide
+from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.choices import Choices
 from workbench.instructions.entry import Operand
 from workbench.instructions.sets import InstructionSet
@@ -49,20 +51,26 @@ def candidate_dots(isa: InstructionSet, members: int) -> list[Dot]:
     return [dot for dot in dots if dot.accumulates or not any(d.accumulates and d.factors == dot.factors for d in dots)]
 
 
-def _holds(dot: Dot, a: Node, b: Node) -> bool:
-    """Whether its result holds the sum of such products."""
+def _holds(dot: Dot, a: Node, b: Node, wraps: bool) -> bool:
+    """Whether its result holds the sum of such products, or all that is wanted of it."""
     product, result = c.mul(a, b), dot.entry.result
     lo, hi = min(product.lo, 0) * dot.members, max(product.hi, 0) * dot.members
     if dot.saturates:
         return result.holds(lo, hi)
     lane = min(result.bits, 32)
-    return DType("int", lane).holds(lo, hi) or DType("uint", lane).holds(lo, hi)
+    return (wraps and lane == 32) or DType("int", lane).holds(lo, hi) or DType("uint", lane).holds(lo, hi)
 
 
 class Products:
-    def __init__(self, isa: InstructionSet, choices: Choices, rows: Sequence[Node]) -> None:
-        """`rows` holds the axis that counts a tile's rows, if there is one."""
-        self.dots, self.choices, self.rows = candidate_dots(isa, choices.dot), choices, rows
+    def __init__(self, isa: InstructionSet, choices: Choices, stage: Stage) -> None:
+        self.dots, self.choices = candidate_dots(isa, choices.dot), choices
+        self.rows, self.phases = stage.outer[-1:], stage.interleave
+        exact = (
+            node
+            for node in stage.nodes
+            if node.op not in ("linear", "reduce", "hold", "cast") or node.attr in ("min", "max")
+        )
+        self.wraps = not any(is_wide(arg) for node in exact for arg in node.args)  # Only the low 32 bits ever count.
 
     def recentre(self, node: Node) -> Node:
         """Takes offsets out of the factors of a sum's products, and adds what they contributed separately."""
@@ -123,7 +131,7 @@ class Products:
             for order in (1, -1)
             if (order == 1 or not dot.only_adds)
             and all(map(_suits, dot.factors, (a, b)[::order]))
-            and _holds(dot, a, b)
+            and _holds(dot, a, b, self.wraps)
         ]
         return min(options, key=lambda option: _price(option[0], (a, b)[:: option[1]]), default=None)
 
@@ -142,11 +150,23 @@ class Products:
                 result.append((term, scale))
         for (dot, order), products in lines.items():
             for run in _runs(products, self.choices.group, self.rows):
-                for start in range(0, len(run), dot.members):
-                    chunk = run[start : start + dot.members]
-                    lone = len(chunk) < (dot.members if dot.only_adds else 2) and not is_uniform(chunk[0].first)
-                    result += [(each.term, each.scale) for each in chunk] if lone else [(_dot(dot, order, chunk), 1)]
+                lead = self._lead(run, dot.members)
+                for start in range(-(lead or 0), len(run), dot.members):
+                    chunk = run[max(0, start) : start + dot.members]
+                    few = len(chunk) < (dot.members if dot.only_adds else 2 if lead is None else 1)
+                    if (few and not is_uniform(chunk[0].first)) or (len(terms) < 3 and _is_plain_pair(chunk)):
+                        result += [(each.term, each.scale) for each in chunk]
+                    else:
+                        result.append((_dot(dot, order, chunk, max(0, -start)), 1))
         return c.linear(result, constant)
+
+    def _lead(self, run: list["_Product"], members: int) -> int | None:
+        """The spare members before a sliding window, with which neighbouring results use the same groups."""
+        place = _place(run[0].first)
+        if self.phases != members or len(run) == 1 or not place or is_uniform(run[0].first):
+            return None
+        spare = members if len(run) >= 2 * members else -len(run) % members + 1
+        return indices.split_constant(place[1][-1])[1] % (1 << spare.bit_length() - 1)
 
 
 def _scaled_sum(terms: c.Terms, axes: Sequence[Node]) -> Node:
@@ -161,6 +181,12 @@ class _Product:
     scale: int
     first: Node
     second: Node
+
+
+def _is_plain_pair(products: list[_Product]) -> bool:
+    """Whether they are values from different rows, which one instruction adds or subtracts as they are."""
+    rows = {indices.row_of(product.first) for product in products}
+    return all(product.second.op == "const" for product in products) and len(rows) > 1
 
 
 def _place(factor: Node) -> tuple[object, list[Node], tuple[int, ...]] | None:
@@ -192,12 +218,12 @@ def _runs(products: list[_Product], direction: str, rows: Sequence[Node]) -> lis
     return list(across.values()) if len(across) < len(products) else [[p for line in across.values() for p in line]]
 
 
-def _dot(dot: Dot, order: int, products: list[_Product]) -> Node:
+def _dot(dot: Dot, order: int, products: list[_Product], lead: int) -> Node:
     first, second = dot.factors[::order]
-    spare = dot.members - len(products)
+    spare = dot.members - len(products) - lead
     groups = (
-        _group([product.first for product in products] + [ANYTHING] * spare, first.dtype),
-        _group([product.second for product in products] + [const(0)] * spare, second.dtype),
+        _group([ANYTHING] * lead + [product.first for product in products] + [ANYTHING] * spare, first.dtype),
+        _group([const(0)] * lead + [product.second for product in products] + [const(0)] * spare, second.dtype),
     )
     total = c.linear((product.term, product.scale) for product in products)
     return make("dot", groups[::order], (dot, total.lo, total.hi))

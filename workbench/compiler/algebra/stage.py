@@ -20,6 +20,7 @@ class Stage:
     lane: Node
     interleave: int
     values: tuple[Node, ...]
+    run: int = 1  # Places on `lane` that stay together when the values are interleaved.
 
     def having(self, values: "list[Node] | tuple[Node, ...]") -> "Stage":
         return replace(self, values=tuple(values))
@@ -71,6 +72,13 @@ class Stage:
     @cached_property
     def has_vector_weights(self) -> bool:
         return any(is_fixed(node) and node.roles and not is_uniform(node) for node in self.nodes)
+
+    @property
+    def decimates(self) -> bool:
+        """Whether some read steps through its row faster than the lanes do."""
+        reads = (node for node in self.nodes if node.op in ("read", "at") and not is_fixed(node))
+        places = (flatten(node.args[node.op == "at" :], node.attr.shape) for node in reads)
+        return any((stride_along(place, self.lane) or 0) > self.interleave for place in places)
 
     @property
     def slides(self) -> bool:

@@ -8,6 +8,7 @@ from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import LANE, is_fixed
 from workbench.compiler.algebra.reductions import in_memory_order, input_strides
 from workbench.compiler.algebra.stage import Stage
+from workbench.compiler.algebra.transposes import LEAST_REUSE, is_transposed
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
 from workbench.language.graph import Node, axis, const, walk
@@ -84,12 +85,44 @@ def views(group: Group, isa: InstructionSet) -> list[str]:
         period = _view(group, "last", group).period()
         if 1 < period <= _MOST_INTERLEAVED and width % period == 0 and width > period:
             found.insert(0, f"interleave {period}")
+        elif (phases := _phases(group, axes[-1], isa)) and width % phases == 0 and width >= lanes * phases:
+            found.append(f"interleave {phases}")
     if reductions := wide_reductions(group):
         steps = [step for node in reductions for step in input_strides(node, axes[-1])] if axes else []
         scattered = any(step is None or abs(step) > _NEAR_STRIDE for step in steps)
         if scattered or width < lanes:
-            found.insert(0 if scattered or width <= _MOST_INTERLEAVED else len(found), ACROSS_REDUCTION)
+            first = (scattered and not _shares_rows(reductions, axes, isa)) or width <= _MOST_INTERLEAVED
+            found.insert(0 if first else len(found), ACROSS_REDUCTION)
     return found
+
+
+def _shares_rows(reductions: Sequence[Node], axes: Sequence[Node], isa: InstructionSet) -> bool:
+    """Whether many rows of results read the same scattered rows, which then pay for being transposed once."""
+    reads = [node for node in walk(reductions) if node.op == "read" and axes[-1] in node.axes and not is_fixed(node)]
+    if len(axes) < 2 or axes[-2].extent < LEAST_REUSE or axes[-1].extent < isa.lanes(32):
+        return False
+    return all(is_transposed(read, axes[-1]) and axes[-2] not in read.axes for read in reads)
+
+
+def _phases(group: Group, along: Node, isa: InstructionSet) -> int | None:
+    """The members of a dot product that suits a wide sum sliding along the vector axis.
+
+    So many neighbouring results can share its operands, each with its taps shifted.
+    """
+    for total in walk(group.bodies):
+        rolled = total.op == "reduce" and total.attr == "add"
+        if (rolled or total.op == "linear") and total.dtype.bits > 16 and not total.is_float:
+            terms = [term for term, _ in c.terms_of(total.args[0] if rolled else total)[0]]
+            factors = (factor for term in terms for factor in (term.args if term.op == "mul" else [term]))
+            taps = [read for read in factors if indices.is_plain_read(read) and along in read.axes]
+            places = {read.args[-1] for read in taps if indices.stride_along(read.args[-1], along) == 1}
+            if len(places) > 2 or any(len(place.axes) > 1 for place in places):
+                members = 32 // taps[0].attr.dtype.bits
+                if any(
+                    dot.members == members and dot.entry.result.bits == 32 and not dot.only_adds for dot in isa.dots
+                ):
+                    return members
+    return None
 
 
 def _differs(bodies: Sequence[Node], channel: Node) -> bool:

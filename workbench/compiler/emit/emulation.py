@@ -17,7 +17,7 @@ class EmulatedVectors(Vectors):
 
     def _outlined(self, key: Hashable, args: Sequence[Typed], write: Callable[[Function, list[Typed]], Typed]) -> Typed:
         """Wide generic vectors take LLVM long to compile, so each operation is compiled once."""
-        args = [self.f.cast(arg, Type(8, arg.type.size)) for arg in args]
+        args = [self.f.cast(arg, Type(8, arg.type.size)) if arg.type.lanes else arg for arg in args]
         if key not in self._functions:
             function = Function(self.f.module, self.f.index.bits)
             parameters = [Typed(arg.type, f"%a{k}") for k, arg in enumerate(args)]
@@ -43,6 +43,9 @@ class EmulatedVectors(Vectors):
 
     _permute = _shuffle
 
+    def _begun(self, value: Value) -> Typed:
+        return self._undefined(value.args[0])
+
     def _lookup(self, value: Value) -> Typed:
         table, entries = value.attr
 
@@ -52,9 +55,8 @@ class EmulatedVectors(Vectors):
             for lane in range(places.type.lanes):
                 place = f.value(Type(8), f"extractelement {places}, i32 {lane}")
                 place = f.call("llvm.umin", Type(8), place, literal(Type(8), entries - 1))
-                found = f.value(Type(8), f"extractelement {contents}, {f.resize(place, 32, False)}")
+                found = f.load(Type(8), f.advance(contents, f.resize(place, 32, False)), 1)
                 result = f.value(result.type, f"insertelement {result}, {found}, i32 {lane}")
             return result
 
-        contents = self.f.load(Type(8, entries), self.scalars.pointer(table), 1)
-        return self._outlined(entries, [self.known[value.args[0]], contents], write)
+        return self._outlined(entries, [self.known[value.args[0]], self.scalars.pointer(table)], write)

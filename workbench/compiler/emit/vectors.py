@@ -23,6 +23,7 @@ class Vectors:
         self.scalars, self.f, self.isa = scalars, scalars.f, isa
         self.known: dict[Value, Typed] = {}
         self._spaces: dict[tuple[int, int], Typed] = {}
+        self._first_steps: dict[tuple[object, ...], Typed] = {}
         self._results: dict[Value, list[Typed]] = {}
 
     def run(self, body: Body) -> None:
@@ -215,9 +216,17 @@ class Vectors:
         entry, shift = value.attr
         if entry.call is None:
             return by_meaning(self.f, self.isa, entry, shift, self.operands(value), value.size)
-        given = iter(value.args)
+        return self._called(entry.call, value, value.size)
+
+    def _begun(self, value: Value) -> Typed:
+        inner = next(arg for arg in value.attr[0].call if isinstance(arg, tuple))
+        self._first_steps[value.attr[0], *value.args] = self._called(inner, value, self.isa.vector_bytes)
+        return self._undefined(value.args[0])
+
+    def _called(self, call: Call, value: Value, size: int) -> Typed:
+        (entry, shift), given = value.attr, iter(value.args)
         operands = [literal(INT32, shift) if operand.form == "immediate" else next(given) for operand in entry.operands]
-        return self.call(entry.call, entry, operands, self.result_type(entry, value.size))
+        return self.call(call, entry, operands, self.result_type(entry, size))
 
     def arguments(self, operand: Operand, value: Value, entry: Instruction) -> list[Typed]:
         """How an intrinsic takes one operand."""
@@ -230,7 +239,8 @@ class Vectors:
         args: list[Typed] = []
         for arg in call[1:]:
             if isinstance(arg, tuple):
-                args.append(self.call(arg, entry, operands, result))
+                begun = self._first_steps.pop((entry, *operands), None)
+                args.append(begun or self.call(arg, entry, operands, result))
             elif isinstance(arg, Literal):
                 args.append(
                     literal(INT32 if arg.like is None else self.lanes_of(arg.bits, operands[arg.like].size), arg.value)

@@ -58,10 +58,10 @@ def overlap(
         known.update(fresh)
         wanted = [ahead[value] for value in fresh]
         assert len(carried) <= 2 * _MOST_STAGES * (len(cycles) + isa.registers), "a value is used and never computed"
-    return list(cycles), carried
+    return _issued(values, cycles, table.interval), carried
 
 
-def reorder(core: Core, body: Body) -> None:
+def reorder(core: Core, values: Values, body: Body) -> None:
     """Schedules the straight code between a body's loops."""
     statements: list[Body | Value] = []
     for _, run in groupby(body.statements, lambda statement: isinstance(statement, Body)):
@@ -71,11 +71,23 @@ def reorder(core: Core, body: Body) -> None:
         results = [arg for value in own for arg in value.args if arg.kind == "result"]  # They die as it goes.
         plain = not graph.bound or any(value.kind == "scalarise" for value in own)
         if table := None if plain else schedule(graph, _spare_registers(core.isa, own, results)):
-            statements += [value for value in walk([*table.cycles, *own], own.__contains__) if value in own]
+            issued = dict.fromkeys(_issued(values, table.cycles, table.interval)) | own
+            statements += [value for value in walk(issued, issued.__contains__) if value in issued]
             body.cycles += table.cost
         else:
             statements += stretch
     body.statements = statements
+
+
+def _issued(values: Values, cycles: Mapping[Value, int], interval: int) -> list[Value]:
+    """The values in order. One that takes two instructions has each in its own cycle, or the second would end a packet."""
+    steps = []
+    for value, cycle in cycles.items():
+        if value.kind == "apply" and value.attr[0].paired and value.attr[0].length == 2 and cycle + 1 < interval:
+            steps += [(cycle, 1, values.make("begun", 0, value.args, value.attr)), (cycle + 1, 0, value)]
+        else:
+            steps.append((cycle, 1, value))
+    return [value for *_, value in sorted(steps, key=lambda step: step[:2])]
 
 
 def _spare_registers(isa: InstructionSet, values: Iterable[Value], counted: Iterable[Value]) -> int:

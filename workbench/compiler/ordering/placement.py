@@ -14,6 +14,7 @@ from workbench.compiler.vector.values import Value
 from workbench.language.graph import Node, const, walk
 
 _WORKING_REGISTERS = 8  # Kept free of weights, beside two for each register of sums.
+_HELD_SCALARS = 7  # Loads of one or two words. Pointers need the other scalar registers.
 
 
 class Placement:
@@ -26,7 +27,7 @@ class Placement:
         self._items(items)
         for body, _ in self.scopes.stage.loops():
             if self.core and not body.is_pipelined:
-                pipelining.reorder(self.core, body)
+                pipelining.reorder(self.core, self.values, body)
         return self.scopes.stage
 
     def _items(self, items: Sequence[Item]) -> None:
@@ -60,7 +61,10 @@ class Placement:
         working = _WORKING_REGISTERS + 2 * self.choices.lanes // self.isa.lanes(32)
         kept = max(0, min(self.choices.hoist, self.isa.registers - len(earlier) - working))
         loads = reuse.invariant_loads(everything, item.axis)
-        self.scopes.reloaded = self.scopes.reloaded - set(walk(loads[:kept])) | set(walk(loads[kept:]))
+        words = reuse.invariant_loads(everything, item.axis, scalars=True)
+        spare = {*loads[kept:], *words[_HELD_SCALARS:]}
+        spare.update([value for value in everything if value.kind == "part" and value.args[0] in spare])
+        self.scopes.reloaded = self.scopes.reloaded - set(walk(loads[:kept])) | set(walk(spare))
         order = stores if earlier else reuse.long_sums_together(stores, self.isa)
         self._innermost(body, [*order, *earlier.values()], earlier)
 

@@ -33,11 +33,11 @@ def computed_earlier(values: Values, stores: Sequence[Value], axis: Node) -> dic
     return reused
 
 
-def invariant_loads(body: Iterable[Value], axis: Node) -> list[Value]:
+def invariant_loads(body: Iterable[Value], axis: Node, scalars: bool = False) -> list[Value]:
     """Those used most come first."""
     uses = Counter(arg for value in body if value.kind != "insert" for arg in value.args)
     loads = (value for value, _ in uses.most_common() if value.kind in ("load", "packed", "insert", "splat"))
-    return [value for value in loads if not value.is_scalar and axis not in value.axes]
+    return [value for value in loads if value.is_scalar == scalars and axis not in value.axes]
 
 
 def step_by_step(body: Body) -> list[Value]:

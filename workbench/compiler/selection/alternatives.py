@@ -9,7 +9,7 @@ from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
 from workbench.language.graph import Node, const, make
 
-_COMPARISONS = ("lt", "le", "eq")
+COMPARISONS = ("lt", "le", "eq")
 
 
 def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
@@ -78,7 +78,7 @@ def _without_division(test: Node, a: Node, b: Node) -> Iterator[Node]:
 
 
 def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
-    if test.op in _COMPARISONS and not test.args[0].is_float and test.op != "le":
+    if test.op in COMPARISONS and not test.args[0].is_float and test.op != "le":
         difference = c.sub(*test.args)
         if difference.dtype.bits < max(side.dtype.bits for side in test.args) or difference.dtype.bits == 64:
             yield make("where", (make(test.op, (c.hold(difference), const(0))), a, b))
@@ -86,7 +86,7 @@ def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
         inner = c.where(test.args[1], a, b)
         yield c.where(test.args[0], inner, b) if test.op == "and" else c.where(test.args[0], a, inner)
     tests_truth = test.op == "eq" and test.args[1] is const(0) and test.args[0].dtype.bits == 8
-    if not tests_truth and (test.op not in _COMPARISONS or (a, b) not in ((const(1), const(0)), (const(0), const(1)))):
+    if not tests_truth and (test.op not in COMPARISONS or (a, b) not in ((const(1), const(0)), (const(0), const(1)))):
         yield make("where", (make("eq", (test, const(0))), b, a))
 
 
@@ -104,8 +104,7 @@ def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
     elif divisor.op == "const":
         yield from _reciprocals(a, divisor.attr)
     elif (is_uniform(divisor) or is_fixed(divisor)) and a.fits(I32) and divisor.hi >> 29 == 0:
-        a, reciprocal = c.hold(a), c.hold(c.floordiv(const(I32.hi), divisor))  # Worked out once, not for each lane.
-        yield _corrected(c.floordiv(c.mul(a, reciprocal), 1 << 31), a, divisor)
+        yield _by_shared_reciprocal(c.hold(a), divisor)
     else:
         yield _long_division(a, divisor)
 
@@ -114,6 +113,13 @@ def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
     terms, constant = c.terms_of(a)
     if 2 * constant == divisor and a.dtype.bits > (plain := c.linear(terms)).dtype.bits and divisor > 2:
         yield c.floordiv(c.add(c.floordiv(plain, constant), 1), 2)  # Rounds without overflowing.
+    whole = c.linear((term, (scale + divisor // 2) // divisor) for term, scale in terms)
+    rest = c.sub(a, c.mul(whole, divisor))
+    if (lifted := c.sub(rest, rest.lo // divisor * divisor)).dtype.bits < a.dtype.bits:
+        rest = (
+            rest if rest.dtype.bits == lifted.dtype.bits else lifted
+        )  # Whole multiples need not pass through the shift.
+        yield c.add(c.multiples(c.sub(a, rest), divisor)[0], c.floordiv(rest, divisor))
     if len(terms) != 1 or (terms[0][1] == 1 and terms[0][0].op != "mul"):
         return
     term, scale = terms[0]
@@ -131,7 +137,7 @@ def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
     """Division of a non-negative value by a constant, as a multiply and a shift that are exact on its range."""
     if (divisor + 1).bit_count() == 1 and a.hi < divisor * (divisor + 2) - 1:  # Such as 255.
         plain, offset = split_constant(a)
-        raised = c.add(c.hold(plain), offset + 1)
+        raised = c.add(make("hold", (plain,), (plain.lo, plain.hi)), offset + 1)
         yield c.floordiv(c.add(raised, c.floordiv(raised, divisor + 1)), divisor + 1)
     a = c.hold(a)
 
@@ -149,11 +155,20 @@ def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
         yield _corrected(c.floordiv(high, 1 << shift - spare), a, const(divisor))
 
 
-def _corrected(guess: Node, a: Node, divisor: Node) -> Node:
-    """The quotient, from a 31-bit multiply-high that is at most three short, as its remainder shows."""
+def _by_shared_reciprocal(a: Node, divisor: Node) -> Node:
+    """The reciprocal is worked out once, and not for each lane."""
+    if a.hi * divisor.hi < 1 << 30:  # Rounded up, it is close enough.
+        reciprocal = c.hold(c.add(c.floordiv(const((1 << 30) - 1), divisor), 1))
+        return c.floordiv(c.mul(c.hold(c.mul(a, 2)), reciprocal), 1 << 31)
+    guess = c.floordiv(c.mul(a, c.hold(c.floordiv(const(I32.hi), divisor))), 1 << 31)
+    return _corrected(guess, a, divisor, 3 if a.hi >> 30 else 1)
+
+
+def _corrected(guess: Node, a: Node, divisor: Node, short: int = 3) -> Node:
+    """The quotient, from a 31-bit multiply-high that is at most so far `short`, as its remainder shows."""
     guess = make("hold", (guess,))
-    rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, min(a.hi, 4 * divisor.hi - 1)))
-    return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in (1, 2, 3)))
+    rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, min(a.hi, (short + 1) * divisor.hi - 1)))
+    return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in range(1, short + 1)))
 
 
 def _long_division(a: Node, divisor: Node) -> Node:

@@ -14,7 +14,7 @@ from workbench.compiler.algebra.reductions import identity
 from workbench.compiler.selection.alternatives import alternatives
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.compiler.selection.ready import ready_kind
-from workbench.compiler.selection.sums import Sums
+from workbench.compiler.selection.sums import Sums, could_wrap
 from workbench.instructions.entry import Instruction, Operand, scalar
 from workbench.instructions.matching import matches
 from workbench.instructions.sets import InstructionSet
@@ -38,18 +38,24 @@ class Setting(NamedTuple):
     lanes: int  # Elements in a block,
     tile: int  # and in one step of the vector loop.
     multiply_cost: int
+    shift_cost: int
     in_order: bool  # Whether neighbouring lanes hold neighbouring elements.
 
 
 class Selector:
     def __init__(self, isa: InstructionSet, setting: Setting, roots: Sequence[Node]) -> None:
         self.isa, self.lanes, self.in_order = isa, setting.lanes, setting.in_order
-        self.multiply_weight = 0.4 * setting.multiply_cost - 0.2
+        self.weights = {
+            "pipe": 1,
+            "multiply": 0.4 * setting.multiply_cost - 0.2,
+            "shift": 0.6 * setting.shift_cost + 0.1,
+        }
         self.uses = c.use_counts(roots)
         self._ready_kind = cache(partial(ready_kind, tile=setting.tile))
         self._repeated: set[Node] = set()
         self.sums = Sums(self)
         self._folds = count()  # One reduction may be computed at two widths, each with its own accumulators.
+        self._costs: dict[Instruction, float] = {}
         self._known: dict[tuple[object, ...], Op] = {}
 
     # Costs are in instructions for one block.
@@ -58,8 +64,10 @@ class Selector:
         return max(1, self.lanes * bits // (8 * self.isa.vector_bytes))
 
     def entry_cost(self, entry: Instruction) -> float:
-        scarce = self.multiply_weight * entry.uses.get("multiply", 0) + 0.1 * entry.uses.get("shift", 0)
-        return (entry.uses["pipe"] + scarce) * self.registers(entry.widths[not entry.paired])
+        if entry not in self._costs:
+            weighted = sum(self.weights.get(resource, 0) * amount for resource, amount in entry.uses.items())
+            self._costs[entry] = weighted * self.registers(entry.widths[not entry.paired])
+        return self._costs[entry]
 
     def price(self, op: Op) -> float:
         """What one user of `op` pays."""
@@ -198,20 +206,25 @@ class Selector:
         fresh = (node for node in walk([alternative], lambda node: node not in self.uses) if node not in self.uses)
         uses = Counter(arg for node in fresh for arg in node.args if arg.op == "hold")
         self._repeated.update(arg for arg in uses if uses[arg] > 1)
+        # One with a range of its own belongs to this form alone.
+        self.uses.update({arg: count for arg, count in uses.items() if count > 1 and arg.attr and arg not in self.uses})
 
     def _same(self, node: Node, op: Op) -> Op:
         return Op("same", node, op.bits, self.price(op), (op,))
 
     def _matched(self, node: Node, bits: int) -> Iterator[Op]:
         for entry in self.isa.patterns(node, bits):
-            for shift, bound in matches(entry, node):
-                if node not in bound and all(
-                    o.is_vector or not n or is_uniform(n) for o, n in zip(entry.operands, bound, strict=True)
-                ):
-                    args = tuple(self.operand(o, [n]) for o, n in zip(entry.operands, bound, strict=True) if n)
-                    yield Op(
-                        "apply", node, bits, self.entry_cost(entry) + sum(map(self.price, args)), args, entry, shift
-                    )
+            for shift, args in self.operands_for(entry, node):
+                yield Op("apply", node, bits, self.entry_cost(entry) + sum(map(self.price, args)), args, entry, shift)
+
+    def operands_for(
+        self, entry: Instruction, node: Node, adds: bool = False
+    ) -> Iterator[tuple[int | None, tuple[Op, ...]]]:
+        """Each immediate and operands with which `entry` computes `node`, or `adds` it to its first operand."""
+        for shift, bound in matches(entry, c.add(entry.variables[0][0], node) if adds else node):
+            given = [(operand, value) for operand, value in zip(entry.operands, bound, strict=True) if value][adds:]
+            if node not in bound and all(operand.is_vector or is_uniform(value) for operand, value in given):
+                yield shift, tuple(self.operand(operand, [value]) for operand, value in given)
 
     def operand(self, operand: Operand, values: Sequence[Node]) -> Op:
         if operand.form == "vector":
@@ -249,7 +262,8 @@ class Selector:
         paid = sum(op.cost if op is start else self.price(op) for op in args)
         return Op("apply", node, bits, self.entry_cost(entry) + paid, tuple(args), entry)
 
-    def fold(self, node: Node, bits: int, start: Op | None) -> Op:
+    def fold(self, node: Node, bits: int, start: Op | None, may_wrap: bool = False) -> Op:
+        """`may_wrap` says that with `start` the sum could overflow on its way."""
         body, along = node.args
         exact = next((t for t in (DType("uint", bits), DType("int", bits)) if node.fits(t)), node.dtype)
         lane = lane_axis(node)
@@ -257,7 +271,7 @@ class Selector:
         so_far = make("opaque", (lane, along), ((node, next(self._folds)), exact.resized(bits), node.lo, node.hi))
         carry = Op("carry", so_far, bits)
         if node.attr == "add" and not node.is_float:
-            following = self.sums.cover(c.linear([(body, 1)]), bits, carry)
+            following = self.sums.cover(c.linear([(body, 1)]), bits, carry, may_wrap or could_wrap(node))
         elif exact.bits == bits:
             following = self.best(c.combine(node.attr, [so_far, *_links(body, node.attr)]), bits)
         else:
@@ -267,7 +281,7 @@ class Selector:
 
     def _gather(self, node: Node, members: Sequence[Node], bits: int) -> Op:
         """Reads of one row, in memory or in registers, with `members` side by side in each lane."""
-        first, width = members[0], bits // len(members)
+        first, width = next(member for member in members if member is not ANYTHING), bits // len(members)
         if first.op == "at":
             body = self.best(first.args[0], width)
             moves = self.registers(bits) * (0.5 if self.isa.deals_lanes else 1) * (first.args[-1].op != "axis")
@@ -294,7 +308,7 @@ class Selector:
             halves = [
                 self.best(make("group", part, dtype), bits // 2) if set(part) != {ANYTHING} else None for part in parts
             ]
-        low, high = halves[0], halves[1] or halves[0]
+        low, high = halves[0] or halves[1], halves[1] or halves[0]
         assert low and high
         return Op("zip", node, bits, self.registers(bits) + self.price(low) + self.price(high), (low, high))
 

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
+from workbench.compiler.selection.alternatives import COMPARISONS
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.instructions.shapes import Place, Slot, Step
 from workbench.language import canonical as c
-from workbench.language.dtypes import DType
+from workbench.language.dtypes import I32, DType
 from workbench.language.graph import Node, const
 
 if TYPE_CHECKING:
@@ -45,24 +46,30 @@ class Sums:
         self._started: dict[tuple[Term, int], list[tuple[Step, dict[Place, Node], Slot]]] = {}
         self._alone: dict[tuple[Term, int], float] = {}
 
-    def cover(self, node: Node, bits: int, start: Op | None = None) -> Op:
-        """`node`, added to `start` if there is one."""
+    def cover(self, node: Node, bits: int, start: Op | None = None, may_wrap: bool = False) -> Op:
+        """`node`, added to `start` if there is one. `may_wrap` says that with that a partial sum could overflow."""
+        may_wrap = may_wrap or (bits == 32 and could_wrap(node))
         terms, constant = c.terms_of(node)
         fixed = c.linear((term for term in terms if is_fixed(term[0]) and term[0].roles), constant)
         shared = c.linear(term for term in terms if is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles))
         moving = [term for term in terms if not is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles)]
         if not self.select.is_ready(fixed):
             moving, fixed = moving + c.terms_of(fixed)[0], const(constant)
+        moving = [(c.where(term, scale, 0), 1) if term.op in COMPARISONS else (term, scale) for term, scale in moving]
         ready = [c.add(fixed, shared)] if fixed.op == "const" else [fixed, shared]
         ready_terms = [(c.hold(part), 1) for part in ready if part is not const(0)]
         forms = [moving, *(_regroupings(moving, bits) if len(moving) > 1 else ())]
         return cheapest(
-            *(self._chain(ready_terms + order, node, bits, start) for form in forms for order in _orders(form))
+            *(
+                self._chain(ready_terms + order, node, bits, start, may_wrap)
+                for form in forms
+                for order in _orders(form)
+            )
         )
 
-    def _chain(self, terms: list[Term], node: Node, bits: int, total: Op | None) -> Op:
+    def _chain(self, terms: list[Term], node: Node, bits: int, total: Op | None, may_wrap: bool) -> Op:
         whole = None if total else node  # A lone product must not be covered by itself.
-        plain = [term for term in terms if not self._continues(term, bits)]
+        plain = [term for term in terms if not self._continues(term, bits, may_wrap)]
         if (
             total is None
             and plain
@@ -72,8 +79,9 @@ class Sums:
         ):
             total = self.select.best(plain.pop(0)[0], bits)
         for term in terms:
-            if self._continues(term, bits):
-                total = self._continue(term[0], bits, total)
+            if self._continues(term, bits, may_wrap):
+                is_dot = term[0].op == "dot"
+                total = self.select.dot(term[0], total) if is_dot else self.select.fold(term[0], bits, total, may_wrap)
         while plain and (total is None or total.cost < inf):
             move = self._best_move(plain, bits, total is not None, whole)
             if move is None:
@@ -82,17 +90,15 @@ class Sums:
             plain = [term for position, term in enumerate(plain) if position not in move.covers]
         return total or IMPOSSIBLE
 
-    def _continues(self, term: Term, bits: int) -> bool:
+    def _continues(self, term: Term, bits: int, may_wrap: bool) -> bool:
         """Whether it is a loop or a dot product that can start from the sum so far."""
         node, scale = term
         if scale != 1 or self.select.uses[node] > 1 or self.select.is_ready(node):
             return False
         if node.op == "dot":
-            return node.attr[0].accumulates and node.attr[0].entry.result.bits == bits
+            dot = node.attr[0]
+            return dot.accumulates and dot.entry.result.bits == bits and not (dot.saturates and may_wrap)
         return node.op == "reduce" and node.attr == "add" and node.dtype.bits >= bits
-
-    def _continue(self, node: Node, bits: int, total: Op | None) -> Op:
-        return self.select.dot(node, total) if node.op == "dot" else self.select.fold(node, bits, total)
 
     def _best_move(self, terms: list[Term], bits: int, accumulating: bool, whole: Node | None) -> _Move | None:
         """The move that saves most over adding its terms one by one. It always covers the first term."""
@@ -136,12 +142,20 @@ class Sums:
                 for binding in _bindings(step, step.slots[0], term, node is whole)
             ]
             if scale == 1 and node is not whole:
+                moves += self._fused(node, bits) if self.select.uses[node] <= 1 else []
                 op = self.select.best(node, bits)
                 moves.append(_Move(self.select.price(op), (0,), None, (op,)))
             moves.sort(key=lambda move: move.cost, reverse=True)
             best = {move.step is not None and move.step.accumulator is not None: move for move in moves}
             self._singles[term, bits, node is whole] = list(best.values())
         return self._singles[term, bits, node is whole]
+
+    def _fused(self, node: Node, bits: int) -> Iterator[_Move]:
+        """The instructions that compute a term and add it."""
+        for entry in self.isa.adders(bits, node.op):
+            for shift, operands in self.select.operands_for(entry, node, adds=True):
+                cost = self.select.entry_cost(entry) + sum(map(self.select.price, operands))
+                yield _Move(cost, (0,), Step(entry, shift, 0, ()), operands)
 
     def _double(self, first: Term, second: Term, bits: int) -> list[_Move]:
         """The cheapest way to add both terms at once with an accumulator, and without one."""
@@ -204,6 +218,21 @@ class Sums:
             if s.accumulator == 0 and s.slots == (Slot(1, ((1, 0),)),) and s.entry.widths[0] == bits
         )
         return Op("apply", node, bits, total.cost + move.cost + self.select.entry_cost(adder), (total, part), adder)
+
+
+def could_wrap(total: Node) -> bool:
+    """Whether adding its terms in some order overflows 32 bits, so that a saturating instruction cannot add them."""
+
+    def reach(node: Node) -> tuple[int, int]:
+        if node.op == "reduce" and node.attr == "add":
+            lo, hi = reach(node.args[0])
+            return lo * node.args[1].extent, hi * node.args[1].extent
+        terms, constant = c.terms_of(node)
+        parts = [sorted(scale * end for end in reach(term)) for term, scale in terms if term is not node]
+        lo, hi = (constant, constant) if node.op == "linear" else (node.lo, node.hi)
+        return min(lo, 0) + sum(part[0] for part in parts), max(hi, 0) + sum(part[1] for part in parts)
+
+    return not I32.holds(*reach(total))
 
 
 def _bindings(step: Step, slot: Slot, term: Term, is_whole: bool) -> Iterator[dict[Place, Node]]:

@@ -56,7 +56,9 @@ class Band:
         self.places = [[*plane, row][: len(stage.outer)] for plane in planes for row in rows]
         choices = context.choices
         repeating = gcd(step, lcm(choices.lanes, stage.period()))  # All that selection needs to know of the step.
-        selecting = Setting(choices.lanes, repeating, choices.multiply_cost, in_order=choices.pitch == 1)
+        selecting = Setting(
+            choices.lanes, repeating, choices.multiply_cost, choices.shift_cost, in_order=choices.pitch == 1
+        )
         roots, self.ops = _selected(
             context.isa,
             stage,
@@ -88,5 +90,5 @@ class Band:
             channels = [self.lowering.registers(op, block) for op in self.ops[row][k * count : (k + 1) * count]]
             address = context.storage.home(tensor) + c.mul(element, count * tensor.dtype.size)
             layout = Layout(context.isa, block.lanes, tensor.dtype.bits, block.pitch)
-            stores += memory.stores(context.values, layout, channels, address, len(block.live))
+            stores += memory.stores(context.values, layout, channels, address, len(block.live), stage.run)
         return stores

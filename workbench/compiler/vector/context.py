@@ -1,6 +1,6 @@
 """What all the vector code of one stage is built with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workbench.compiler.choices import Choices
 from workbench.compiler.storage import Storage
@@ -17,3 +17,4 @@ class Context:
     storage: Storage
     packer: Packer
     pipelines: bool  # Whether its loops will be software-pipelined.
+    constants: set[bytes] = field(default_factory=set)  # Those that stay in registers.

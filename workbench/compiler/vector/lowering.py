@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from workbench.compiler.algebra import indices
 from workbench.compiler.selection.ops import Op
 from workbench.compiler.vector.blocks import Block
 from workbench.compiler.vector.context import Context
@@ -68,7 +69,7 @@ class Lowering:
         if op.node is block.axis:
             return [self.values.make("ramp", size, attr=(op.bits, tuple(lanes)), place=block.start) for lanes in steps]
         return self._gather(
-            replace(op, node=make("read", (block.axis,), self.storage.table(op.node, dtype))), layout, block
+            replace(op, node=make("read", (block.axis,), indices.table(op.node, block.axis, dtype))), layout, block
         )
 
     def _apply(self, op: Op, layout: Layout, block: Block) -> Registers:

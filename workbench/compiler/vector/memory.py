@@ -100,9 +100,9 @@ class Row:
 
 
 def stores(
-    values: Values, layout: Layout, channels: Sequence[Sequence[Value]], address: Address, live: int
+    values: Values, layout: Layout, channels: Sequence[Sequence[Value]], address: Address, live: int, run: int
 ) -> list[Value]:
-    """Stores the first `live` lanes of each channel, interleaved."""
+    """Stores the first `live` lanes of each channel, interleaved `run` lanes at a time."""
     isa, lanes, unit = layout.isa, layout.per_register, layout.bits // 8
     registers = [register for channel in channels for register in channel]
 
@@ -111,15 +111,16 @@ def stores(
         return values.make("store", 0, [value], (target.buffer, count * unit, unit), target.offset)
 
     def merged(start: int, count: int) -> Value:
-        places, channel = np.divmod(np.arange(start, start + count), len(channels))
-        numbers, positions = layout.locate(places)
+        runs, within = np.divmod(np.arange(start, start + count), run)
+        places, channel = np.divmod(runs, len(channels))
+        numbers, positions = layout.locate(places * run + within)
         picks = picks_from(registers.__getitem__, channel * layout.registers + numbers, positions)
         return assemble(values, picks + [None] * (lanes - count), layout.bits)
 
     made = []
     for first in range(0, live, lanes):
         start, count = first * len(channels), min(lanes, live - first) * len(channels)
-        if len(channels) in isa.interleaves and count == lanes * len(channels):
+        if len(channels) in isa.interleaves and run == 1 and count == lanes * len(channels):
             picks = [(channel[first // lanes], k) for k in range(lanes) for channel in channels]
             made.append(store(values.shuffle(picks, layout.bits), start, count))
         else:

@@ -1,4 +1,4 @@
-"""Controls for HVX's butterfly networks. At each step a byte stays, or comes from the place that differs in that bit."""
+"""Controls for HVX's butterfly networks. At each step a byte stays, or comes from the place one bit away."""
 
 from collections.abc import Sequence
 

@@ -123,4 +123,9 @@ def constant(context: Context, node: Node, bits: int) -> Value:
     """A vector that holds a constant, or a group of them, in every lane."""
     number = node.attr if node.op == "const" else int(evaluate(node, {}))
     data = struct.pack("<f", number) if node.is_float else (number % (1 << bits)).to_bytes(bits // 8, "little")
-    return context.values.make("constant", context.isa.vector_bytes, attr=data * context.isa.lanes(bits))
+    data, size = data * context.isa.lanes(bits), context.isa.vector_bytes
+    if len(context.constants) < context.isa.registers or data in context.constants:
+        context.constants.add(data)
+        return context.values.make("constant", size, attr=data)
+    address = context.storage.literal(data)  # A loop can then load it again, and need not keep it.
+    return context.values.make("load", size, attr=(address.buffer, size, bits // 8), place=address.offset)

@@ -11,6 +11,7 @@ packed                         (Family, offset)           the record's position 
 store      (value,)            (buffer, bytes, unit)      the offset
 prefetch                       (buffer, width, rows, stride, last offset)     the offset
 apply      operands            (Instruction, immediate)
+begun      operands            the same                   the first step of an apply that takes two
 part       (value,)            which half
 join       (low, high)
 shuffle    sources             (bits, each lane's place among the sources' lanes, or -1)
