@@ -13,7 +13,7 @@ _SPLITS_TRIED = 4
 
 
 def shifts_in(node: Node) -> list[int]:
-    """The constant right shift that `node` makes under its clamps or accumulator: the only immediate that could match."""
+    """The constant right shift under the clamps or accumulator of `node`: the only immediate that could match."""
     while node.op in ("min", "max", "linear"):
         node = max(node.args, key=lambda arg: arg.op != "opaque") if node.op == "linear" else node.args[0]
     divisor = node.args[1] if node.op == "floordiv" else None

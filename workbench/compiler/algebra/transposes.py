@@ -1,4 +1,4 @@
-"""Copies that bring together the elements which one vector wants from many rows, by interleaving a few rows at a time."""
+"""Copies that bring together what one vector wants from many rows, by interleaving a few rows at a time."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -80,7 +80,7 @@ def reorder(core: Core, values: Values, body: Body) -> None:
 
 
 def _issued(values: Values, cycles: Mapping[Value, int], interval: int) -> list[Value]:
-    """The values in order. One that takes two instructions has each in its own cycle, or the second would end a packet."""
+    """The values in order. One of two instructions has each in its own cycle, or the second would end a packet."""
     steps = []
     for value, cycle in cycles.items():
         if value.kind == "apply" and value.attr[0].paired and value.attr[0].length == 2 and cycle + 1 < interval:

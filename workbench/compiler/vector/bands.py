@@ -11,11 +11,11 @@ from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.algebra.tiles import tile_values
 from workbench.compiler.selection.ops import Op
 from workbench.compiler.selection.selector import Selector, Setting
-from workbench.compiler.vector import memory
 from workbench.compiler.vector.blocks import Block, Steady
 from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.layout import Layout
 from workbench.compiler.vector.lowering import Lowering
+from workbench.compiler.vector.stores import Stores
 from workbench.compiler.vector.uniforms import Uniforms
 from workbench.compiler.vector.values import Value
 from workbench.instructions.sets import InstructionSet
@@ -79,16 +79,19 @@ class Band:
         places = list(product(range(len(self.ops)), blocks))
         if self.context.choices.inner == "across":  # Going the way that the loop goes, shared values are soon dead.
             places.sort(key=lambda place: place[1].offset)
-        return Tile(tuple(store for row, block in places for store in self._stores(row, block)))
+        return Tile(tuple(store for row, block in places for store in self._stores(row, block, block is not blocks[0])))
 
-    def _stores(self, row: int, block: Block) -> list[Value]:
+    def _stores(self, row: int, block: Block, has_neighbour: bool) -> list[Value]:
         context, stage, count = self.context, self.stage, self.stage.interleave
         shape = [index.extent for index in (*stage.outer, stage.lane)]
         element = indices.flatten([*self.places[row], block.start], shape)
         stores = []
         for k, tensor in enumerate(stage.tensors):
-            channels = [self.lowering.registers(op, block) for op in self.ops[row][k * count : (k + 1) * count]]
+            ops = self.ops[row][k * count : (k + 1) * count]
+            channels = [self.lowering.registers(op, block) for op in ops]
+            previous = block._replace(offset=block.offset - block.lanes)
+            before = [self.lowering.registers(op, previous) for op in ops if has_neighbour]
             address = context.storage.home(tensor) + c.mul(element, count * tensor.dtype.size)
             layout = Layout(context.isa, block.lanes, tensor.dtype.bits, block.pitch)
-            stores += memory.stores(context.values, layout, channels, address, len(block.live), stage.run)
+            stores += Stores(context.values, layout, address, stage.run).of(channels, len(block.live), before)
         return stores

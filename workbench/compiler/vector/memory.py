@@ -1,16 +1,14 @@
-"""Loads and stores of whole vectors, none of which touches a byte that it may not."""
+"""Loads of whole vectors, none of which touches a byte that it may not."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from workbench.compiler.storage import Address
 from workbench.compiler.vector.blocks import Block
 from workbench.compiler.vector.context import Context
-from workbench.compiler.vector.layout import Layout, Pick, assemble, picks_from
+from workbench.compiler.vector.layout import Pick, picks_from
 from workbench.compiler.vector.patterns import Pattern
-from workbench.compiler.vector.values import Value, Values
+from workbench.compiler.vector.values import Value
 from workbench.language import canonical as c
 from workbench.language.graph import Tensor
 
@@ -97,33 +95,3 @@ class Row:
         moved = self._load(first, count, size)
         places = range(start - first, start - first + self.lanes)
         return self.values.shuffle([(moved, k) if 0 <= k < count else None for k in places], self.bits)
-
-
-def stores(
-    values: Values, layout: Layout, channels: Sequence[Sequence[Value]], address: Address, live: int, run: int
-) -> list[Value]:
-    """Stores the first `live` lanes of each channel, interleaved `run` lanes at a time."""
-    isa, lanes, unit = layout.isa, layout.per_register, layout.bits // 8
-    registers = [register for channel in channels for register in channel]
-
-    def store(value: Value, element: int, count: int) -> Value:
-        target = address + element * unit
-        return values.make("store", 0, [value], (target.buffer, count * unit, unit), target.offset)
-
-    def merged(start: int, count: int) -> Value:
-        runs, within = np.divmod(np.arange(start, start + count), run)
-        places, channel = np.divmod(runs, len(channels))
-        numbers, positions = layout.locate(places * run + within)
-        picks = picks_from(registers.__getitem__, channel * layout.registers + numbers, positions)
-        return assemble(values, picks + [None] * (lanes - count), layout.bits)
-
-    made = []
-    for first in range(0, live, lanes):
-        start, count = first * len(channels), min(lanes, live - first) * len(channels)
-        if len(channels) in isa.interleaves and run == 1 and count == lanes * len(channels):
-            picks = [(channel[first // lanes], k) for k in range(lanes) for channel in channels]
-            made.append(store(values.shuffle(picks, layout.bits), start, count))
-        else:
-            parts = ((at, min(lanes, start + count - at)) for at in range(start, start + count, lanes))
-            made += [store(merged(*part), *part) for part in parts]
-    return made
