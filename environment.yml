@@ -10,7 +10,7 @@ dependencies:
   - llvm-tools=22
   - lazy-loader>=0.4
   - llvmlite=0.50
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.10
   - numpy>=2.0
   - orjson>=3.10
   - pandas>=2.2
