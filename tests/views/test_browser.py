@@ -9,7 +9,7 @@ import workbench as wb
 DEFINE = f"""
 import workbench as wb
 
-def brighten(h=8, w=256):
+def brighten(h=32, w=640):
     img = wb.input({HOSTILE!r}, (h, w), "uint8", border="edge")
     return wb.compute((h, w), lambda y, x: wb.saturate(img[y, x] + img[y + 1, x + 1], "uint8"))
 
@@ -22,7 +22,7 @@ CELLS = [DEFINE, "board = wb.dashboard()\nboard", "print('tuning:', board.study.
 
 def test_the_dashboard_in_jupyterlab(tmp_path):
     with notebook_page(tmp_path, CELLS) as page:
-        expect(run_cell(page, 0)).to_contain_text(f"brighten {HOSTILE}(h=8, w=256)")
+        expect(run_cell(page, 0)).to_contain_text(f"brighten {HOSTILE}(h=32, w=640)")
         board = run_cell(page, 1)
 
         def press(name):
@@ -44,7 +44,7 @@ def test_the_dashboard_in_jupyterlab(tmp_path):
 
         rows.first.click()
         expect(board).to_contain_text(
-            f"{HOSTILE}(h=8, w=256) on hexagon-v66: trial {study.winners()['trial'].item()} (HVX)"
+            f"{HOSTILE}(h=32, w=640) on hexagon-v66: trial {study.winners()['trial'].item()} (HVX)"
         )
         expect(board.locator("td.busy").first).to_be_visible()
 
