@@ -1,8 +1,9 @@
 """The strategies on a made-up landscape, where the best schedule is known."""
 
 from collections import deque
-from math import log2
+from math import exp, log2
 from statistics import median
+from zlib import crc32
 
 import pytest
 
@@ -15,6 +16,7 @@ from workbench.search.region import Region, check_limits
 from workbench.search.relatives import nearest_winners
 from workbench.search.shortlist import Point
 from workbench.search.strategy import Exhaustive, RandomSearch, Setting
+from workbench.search.winner import shortfall, winner
 from workbench.targets.paths import Path
 
 CHOICES = {
@@ -29,11 +31,12 @@ CHOICES = {
 DEFAULT = Schedule({name: values[0] for name, values in CHOICES.items()})
 SPACE = Space(CHOICES, DEFAULT, (DEFAULT.replace(rows=2, order="blocked"),))
 SMALL = Space({"rows": (1, 2, 4), "carry": (False, True)}, Schedule(rows=2, carry=False))
+SLOWDOWN = {Path.NEON: 2}
 
 
 def estimate(point):
     rows, vectors = point.schedule["rows"], point.schedule.get("vectors", 1)
-    work = (1 + 1 / rows + 1 / vectors) * (2 if point.path == Path.NEON else 1)
+    work = (1 + 1 / rows + 1 / vectors) * SLOWDOWN.get(point.path, 1)
     return Estimate(1000 * work, rows * vectors, 16 - rows * vectors)
 
 
@@ -45,7 +48,9 @@ def cycles(point):
 
 
 def row(trial, path, schedule, cost, **more):
-    return Row("k", "", "t", path, trial, "ok", cycles=cost, schedule=schedule.to_json())._replace(**more)
+    return Row("k", "", "t", path, trial, "ok", cycles=cost, schedule=schedule.to_json(), binary=f"b{cost}")._replace(
+        **more
+    )
 
 
 def search(kind, trials, seed=0, space=SPACE, limits=None, relatives=()):
@@ -64,9 +69,10 @@ def search(kind, trials, seed=0, space=SPACE, limits=None, relatives=()):
             if shortlist.accepts(estimates[each.point]):
                 break
         strategy.screened(shortlist, estimates)
-        point = (picked := shortlist.pick(estimates)).point
-        strategy.tell(point, row(len(tried), point.path.name, point.schedule, cycles(point)))
-        tried.append(picked)
+        if picked := shortlist.pick(estimates):
+            point = picked.point
+            strategy.tell(point, row(len(tried), point.path.name, point.schedule, cycles(point)))
+            tried.append(picked)
 
 
 @pytest.mark.parametrize("kind", [Guided, RandomSearch, Exhaustive])
@@ -126,9 +132,62 @@ def test_limits_that_cannot_apply_are_refused(limits, message):
         check_limits(limits, [SPACE])
 
 
-def test_a_choice_that_gave_the_same_code_is_left_alone():
-    strategy = Guided(Setting({Path.NEON: Region.within(Space(CHOICES, DEFAULT), {})}, "0"))
-    first = row(0, "NEON", DEFAULT, 100)
-    for idle in CHOICES["idle"]:
-        strategy.tell(Point(Path.NEON, DEFAULT.replace(idle=idle)), first)
-    assert {each.point.schedule["idle"] for _ in range(10) for each in strategy.ask().candidates} == {"a"}
+def on_one_path(trials, seed, figures, space=SPACE):
+    """Each schedule that was compiled, with its row. Schedules with equal `figures` are duplicates."""
+    strategy, rows, compiled = Guided(Setting({Path.HVX: Region.within(space, {})}, str(seed))), {}, []
+    while len(rows) < trials:
+        shortlist = strategy.ask()
+        strategy.screened(shortlist, {})
+        point = shortlist.candidates[0].point
+        cost, packets = figures(point)
+        own = rows.setdefault((cost, packets), row(len(rows), "HVX", point.schedule, cost, packets=packets))
+        strategy.tell(point, own)
+        compiled.append((point.schedule, own))
+    return compiled
+
+
+def test_where_cycles_tie_the_search_goes_after_packets():
+    def waiting_for_memory(point):
+        noise = crc32(point.schedule.to_json().encode()) % 150
+        return 10_000 + noise + 5000 * (point.schedule["prefetch"] == 0), cycles(point)
+
+    def reached(seed):
+        best = winner([row for _, row in on_one_path(48, seed, waiting_for_memory)])
+        assert best.cycles < 10_200
+        return best.packets
+
+    assert median(map(reached, range(5))) < 1.1 * 1000 * (1 + 1 / 4 + 1 / 4)
+
+
+def test_choices_that_give_the_same_code_waste_few_compiles():
+    idle = {f"idle{n}": ("a", "b", "c") for n in range(4)}
+    space = Space(CHOICES | idle, DEFAULT.replace(**dict.fromkeys(idle, "a")))
+
+    def figures(point):
+        live = [value for name, value in point.schedule.items() if not name.startswith("idle")]
+        return cycles(point) + crc32(repr(live).encode()) % 1000 / 1000, None
+
+    assert median(len(on_one_path(64, seed, figures, space)) for seed in range(3)) < 64 * 1.35
+
+
+def test_a_hopeless_seed_is_pruned():
+    seeds = tuple(DEFAULT.replace(rows=4, vectors=4, unroll=unroll) for unroll in (1, 2, 4, 8))
+    promising, hopeless = DEFAULT.replace(rows=3, vectors=4), DEFAULT
+    space = Space(CHOICES, DEFAULT.replace(rows=4, vectors=3), (*seeds, hopeless, promising))
+    tried = [each.point.schedule for each in search(Guided, 12, space=space)]
+    assert promising in tried and hopeless not in tried
+
+
+def test_a_path_that_gives_the_leaders_code_only_repeats_its_best(monkeypatch):
+    monkeypatch.setitem(SLOWDOWN, Path.NEON, 1)
+    tried = [each.point for each in search(Guided, 40)]
+    older = [point.schedule for point in tried if point.path == Path.NEON]
+    assert 2 <= len(older) <= 5 and all(Point(Path.NEON_DOTPROD, schedule) in tried for schedule in older)
+
+
+def test_the_winner_and_the_shortfalls_follow_the_tie_rule():
+    fastest, frugal, slow = (
+        row(0, "HVX", DEFAULT, cost, packets=packets) for cost, packets in ((1000, 450), (1019, 300), (1021, 100))
+    )
+    assert winner([fastest, frugal, slow]) == frugal
+    assert [exp(shortfall(each, frugal)) for each in (fastest, frugal, slow)] == pytest.approx([1.5, 1, 1021 / 1019])

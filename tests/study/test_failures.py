@@ -11,6 +11,8 @@ from saboteurs import AbortsAndHangs, Miscompiles, Unplugged
 
 import workbench as wb
 from workbench.execution.failures import DeviceError
+from workbench.study.job import Job, Outcome
+from workbench.trial.attempt import REFUSED, Result
 
 # It has no __main__ guard, on purpose.
 SCRIPT = """
@@ -111,3 +113,20 @@ def test_another_toolchains_figures_are_flagged_and_never_reused(product, copied
     assert len(wb.tune(product(), "hexagon-v66", trials=1, log=copied_log, baselines=False).df) == 1
     best = wb.load(copied_log).best("hexagon-v66")
     assert best.is_current and best.cycles > 1
+
+
+def test_where_every_schedule_is_refused_one_row_says_why_and_a_baseline_wins(product, monkeypatch):
+    asked = []
+
+    def refuse(job, worker, timeout, run=Job.run):
+        if not job.screened:
+            return run(job, worker, timeout)
+        asked.append(job)
+        return Outcome(job.shortlist.candidates[0], Result(REFUSED, "Too deep."))
+
+    monkeypatch.setattr(Job, "run", refuse)
+    study = wb.tune(product(), "cortex-a53")
+    assert study.df[["status", "message"]].values.tolist() == [["compile error", "Too deep."], ["ok", ""], ["ok", ""]]
+    assert study.best().origin == "baseline" and len(asked) < 30
+    with pytest.raises(wb.ScheduleError, match="within the given choices applies: Too deep"):
+        wb.tune(product(), "cortex-a53", choices={"rows": 2})

@@ -1,55 +1,65 @@
 """The default strategy: start from good guesses, then vary the best trials in the ways that a learned model favours."""
 
 from collections.abc import Iterator, Mapping
-from itertools import cycle, islice
+from dataclasses import replace
+from functools import cache
+from itertools import count, islice
 from math import inf, log
+from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from workbench.compiler.code import Estimate
-from workbench.compiler.schedule import Schedule, Value
+from workbench.compiler.schedule import Schedule
 from workbench.log.row import Row
-from workbench.search.model import CostModel, Encoder
+from workbench.search.encoding import Encoding
+from workbench.search.model import CostModel
 from workbench.search.shortlist import Candidate, Point, Shortlist, log_bound
 from workbench.search.strategy import RandomSearch, Setting
+from workbench.search.twins import novelty
+from workbench.search.variations import Variations
+from workbench.search.winner import shortfall, winner, work
 from workbench.targets.paths import Path
 
 _WARM_STARTS = 2
-_PARENTS = 4
-_VARIATIONS = 96  # Scored by the model for each trial.
-_SHORTLIST = 3  # Of those, estimated at most. An estimate takes half as long as a whole trial.
+_PARENTS = 6
+_SHORTLIST = 3  # Candidates that one trial estimates at most. An estimate takes a third as long as a whole trial.
 _SLACK = 0.12  # How far a candidate's log bound may lie above its path's best trial's.
 _MEMORY = 128  # Observations that the model is fitted to.
-_OTHER_PATHS = 6  # One trial in this many goes to a path that is behind.
-_TIE_BREAK = 0.15  # The weight of the core's own work, which settles a tie between kernels that wait for memory.
-_PROGRESS = 0.02  # A gain in log cost after which choices that made no difference are tried again.
-_FAILURE = 1.0  # The log cost, above the best, that a failure or a refusal is taken to have.
+_CLOSE = 0.3  # The shortfall within which a path may yet win.
+_CLOSE_TURNS = 5  # One trial in this many goes to such a path,
+_DISTANT_TURNS = 10  # and one in this many to any path that is behind.
+_FAILURE = 1.0  # The shortfall that a failure or a refusal is taken to have.
+
+# On matrices this small, more threads only spin, on the cores that the workers need.
+_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
-def log_cost(row: Row) -> float:
-    if row.seconds:
-        return log(row.seconds)
-    cycles = row.cycles or 1
-    return (1 - _TIE_BREAK) * log(cycles) + _TIE_BREAK * log(row.packets or row.issue_cycles or cycles)
+class Trial(NamedTuple):
+    point: Point
+    row: Row
 
 
 class Guided(RandomSearch):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        self._encoder = Encoder(self.regions)
+        encoding = self._encoding = Encoding(self.regions)
+        self._code = cache(encoding.code)
+        self._model = CostModel(encoding)
+        self._variations = {path: Variations(encoding, region) for path, region in self.regions.items()}
+        self._generator = np.random.default_rng(self.rng.getrandbits(64))
         self._seeds = {
             path: self.in_turn({path: map(region.nearest, region.space.seeds)}, "seed")
             for path, region in self.regions.items()
         }
-        self._costs: dict[Point, float] = {}  # Infinite for what failed.
-        self._rows: dict[Point, Row] = {}
-        self._least = inf
-        self._idle: dict[str, set[Value]] = {}  # Values that gave the same code as each other, since the last advance.
+        self._rows: dict[Point, Row | None] = {}  # None for what failed.
+        self._trials: dict[int, Trial] = {}  # The valid ones within the limits, without their duplicates.
         self._bounds: dict[Point, float] = {}
-        self._expected: dict[Point, float] = {}  # The model's own guesses for the trials under way.
-        self._trials: dict[int, Point] = {}  # The valid ones, each once however many duplicates it has.
+        self._under_way: list[Point] = []
         self._passed_over: list[Candidate] = []  # The last resort, when the rest of a small space is used up.
-        self._turns = cycle(range(_OTHER_PATHS))
+        self._misses = 0  # Shortlists in a row that were pruned whole.
+        self._turns = count(1)
 
     def starts(self) -> Iterator[Candidate]:
         yield from super().starts()
@@ -58,89 +68,113 @@ class Guided(RandomSearch):
             path = paths[row.path]
             yield Candidate(Point(path, self.regions[path].nearest(Schedule.from_json(row.schedule))), "warm start")
 
+    def ask(self) -> Shortlist | None:
+        if shortlist := super().ask():
+            self._under_way.append(shortlist.candidates[0].point)
+        return shortlist
+
     def tell(self, point: Point, row: Row | None) -> None:
         super().tell(point, row)
-        if point.path not in self.regions:
-            return
-        self._costs[point] = cost = log_cost(row) if row and row.ok else inf
-        if row and row.ok and point.schedule in self.regions[point.path]:
-            self._rows[point] = row
-            twin = self._trials.setdefault(row.trial, point).schedule
-            for name, value in point.schedule.items() - twin.items():
-                self._idle.setdefault(name, set()).update((value, twin[name]))
-            if cost < self._least - _PROGRESS:
-                self._least, self._idle = cost, {}
+        if point.path in self.regions:
+            self._rows[point] = row if row and row.ok else None
+            if row and row.ok and point.schedule in self.regions[point.path]:
+                self._trials.setdefault(row.trial, Trial(point, row))
 
     def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
         super().screened(shortlist, estimates)
         self._passed_over += shortlist.candidates
-        self._expected.pop(shortlist.candidates[0].point, None)
+        self._misses = 0 if shortlist.pick(estimates) else self._misses + 1
+        self._under_way.remove(shortlist.candidates[0].point)
         self._bounds |= {point: log_bound(estimate) for point, estimate in estimates.items()}
 
     def propose(self) -> Shortlist | None:
-        ranked = sorted(self._trials, key=lambda trial: self._costs[self._trials[trial]])
-        paths = list(dict.fromkeys([*(self._trials[trial].path for trial in ranked), *self.regions]))
-        if not paths:
-            return None
-        path = self.rng.choice(paths[1:]) if next(self._turns) == _OTHER_PATHS - 1 and paths[1:] else paths[0]
-        guess = self.first_untaken(self._transplant(ranked[:1], path)) or self.first_untaken(self._seeds[path])
-        if guess or not self.told:  # Until the first result is in, a blind guess would waste a trial.
-            return guess
-        return self._vary(path, ranked) or super().propose() or self.first_untaken(iter(self._passed_over))
+        ranked = _best_first(list(self._trials.values()))
+        proposals = (self._on_path(path, ranked) for path in self._paths_in_turn(ranked))
+        if (shortlist := next(filter(None, proposals), None)) or not self.told:
+            return shortlist  # Until the first result is in, a blind guess would waste a trial.
+        return super().propose() or self.first_untaken(iter(self._passed_over))
 
-    def _transplant(self, trials: list[int], path: Path) -> Iterator[Candidate]:
-        """What works on one path is a good guess for another."""
-        for trial in trials:
-            yield Candidate(Point(path, self.regions[path].nearest(self._trials[trial].schedule)), "search", trial)
+    def _paths_in_turn(self, ranked: list[Trial]) -> list[Path]:
+        """The path that leads, after another whose turn has come. One that may yet win has more turns."""
+        turn, paths = next(self._turns), list(dict.fromkeys([*(trial.point.path for trial in ranked), *self.regions]))
+        due = [path for path in paths[1:] if turn % (_CLOSE_TURNS if _may_win(path, ranked) else _DISTANT_TURNS) == 0]
+        return [*self.rng.sample(due, min(1, len(due))), *paths[:1]]
 
-    def _vary(self, path: Path, ranked: list[int]) -> Shortlist | None:
-        parents = [trial for trial in ranked if self._trials[trial].path == path][:_PARENTS]
-        if not parents:
-            return None
-        best = self._trials[parents[0]]
-        ceiling = self._ceiling(best)
-        candidates = [
-            Candidate(point, "search", parent)
-            for point, parent in self._variations(path, parents).items()
-            if point not in self.taken and self._bounds.get(point, 0) <= ceiling
-        ]
-        if not candidates:
-            return None
-        model = CostModel(self._encoder, self._observations(best))
-        expected, hoped = model.predict([candidate.point for candidate in candidates])
-        order = np.argsort(hoped, kind="stable")[:_SHORTLIST]
-        self._expected[candidates[order[0]].point] = expected[order[0]]
-        return Shortlist(tuple(candidates[at] for at in order), ceiling)
+    def _on_path(self, path: Path, ranked: list[Trial]) -> Shortlist | None:
+        # What works on one path is a good guess for another.
+        fitted = ((self.regions[path].nearest(point.schedule), row.trial) for point, row in ranked[:1])
+        transplant = self.first_untaken(Candidate(Point(path, own), "search", parent) for own, parent in fitted)
+        if transplant or _mirrors(path, ranked):
+            return transplant
+        parents = _best_first([trial for trial in ranked if trial.point.path == path])[:_PARENTS]
+        ceiling = self._ceiling(*parents[0]) + self._misses * _SLACK if parents else inf
+        if seed := self.first_untaken(self._seeds[path]):
+            return replace(seed, ceiling=ceiling)
+        return self._vary(parents, ceiling) if parents else None
 
-    def _ceiling(self, best: Point) -> float:
+    @_one_thread
+    def _vary(self, parents: list[Trial], ceiling: float) -> Shortlist | None:
+        best = parents[0].point
+        codes, places = self._variations[best.path].around(self._codes([p for p, _ in parents]), self._generator)
+        candidates = (
+            Candidate(point, "search", parents[places[at]][1].trial)
+            for at in np.argsort(-self._promise(codes, best), kind="stable")
+            if (point := self._encoding.point(best.path, codes[at])) not in self.taken
+            and self._bounds.get(point, 0) <= ceiling
+        )
+        chosen = tuple(islice(candidates, _SHORTLIST))
+        return Shortlist(chosen, ceiling) if chosen else None
+
+    def _ceiling(self, best: Point, row: Row) -> float:
         """The looser the bound proved for the best trial, the less it is trusted to prune."""
-        bound, row = self._bounds.get(best, inf), self._rows[best]
-        work = row.packets or row.issue_cycles
-        return bound + (max(_SLACK, (log(work) - bound) / 2) if work else 2 * _SLACK)
+        bound = self._bounds.get(best, inf)
+        return bound + (max(_SLACK, (log(work(row)) - bound) / 2) if row.packets or row.issue_cycles else 2 * _SLACK)
 
-    def _variations(self, path: Path, parents: list[int]) -> dict[Point, int]:
-        """Mostly small changes to one parent; sometimes a mix of two."""
-        region, rng, found = self.regions[path], self.rng, dict[Point, int]()
-        for parent in rng.choices(parents, [0.4**rank for rank in range(len(parents))], k=_VARIATIONS):
-            schedule = own = self._trials[parent].schedule
-            changes = rng.choice((1, 1, 2, 2, 3))
-            if rng.random() < 0.25:
-                mate = self._trials[rng.choice(parents)].schedule
-                schedule = Schedule({name: rng.choice((value, mate[name])) for name, value in schedule.items()})
-                changes -= 1
-            schedule = region.mutate(schedule, changes, rng)
-            idle = (name for name, alike in self._idle.items() if {own.get(name), schedule.get(name)} <= alike)
-            found.setdefault(Point(path, schedule.replace(**{name: own[name] for name in idle})), parent)
-        return found
+    def _promise(self, codes: np.ndarray, best: Point) -> np.ndarray:
+        """The gain to be expected from compiling each of `codes`."""
+        observed = self._observations(best)
+        self._model.learn(self._codes(list(observed)), np.array(list(observed.values())), self._code(best))
+        outcomes = {point: row.trial for point in observed if (row := self._rows.get(point))}
+        outcomes |= dict.fromkeys(self._under_way, -1)
+        tried, trials = self._codes(list(outcomes)), np.array(list(outcomes.values()))
+        is_new = novelty(self._encoding, codes, tried, trials, self._code(best))
+        return self._model.gains(codes, self._codes(self._under_way)) * is_new**2
 
     def _observations(self, best: Point) -> dict[Point, float]:
-        """Log costs: measured, scaled from the bound for what was pruned, and guessed for what is under way.
+        """How far each point is behind its path's winner: measured, or for what was pruned, going by the bounds."""
+        trials = self._trials.values()
+        leaders = {path: winner([row for p, row in trials if p.path == path]) for path in {p.path for p, _ in trials}}
+        least = self._bounds.get(best)
+        behind = {
+            point: max(0.0, bound - least)
+            for point, bound in self._bounds.items()
+            if least is not None and point.path == best.path
+        }
+        for point, row in self._rows.items():
+            behind[point] = max(0.0, shortfall(row, leaders.get(point.path, row))) if row else _FAILURE
+        if len(behind) <= _MEMORY:
+            return behind
+        kept = [best, *sorted(behind, key=behind.__getitem__)[: _MEMORY // 2], *list(self._rows)[-_MEMORY // 2 :]]
+        return {point: behind[point] for point in kept}
 
-        The guesses make the model sure of those points, so that it does not propose their neighbours too.
-        """
-        least = self._costs[best]
-        shift = least - self._bounds[best] if best in self._bounds else None
-        costs = {} if shift is None else {point: max(least, bound + shift) for point, bound in self._bounds.items()}
-        costs |= {point: least + _FAILURE if cost == inf else cost for point, cost in self._costs.items()}
-        kept = sorted(costs, key=costs.__getitem__)[: _MEMORY // 2] + list(self._costs)[-_MEMORY // 2 :]
-        return self._expected | {point: costs[point] for point in (kept if len(costs) > _MEMORY else costs)}
+    def _codes(self, points: list[Point]) -> np.ndarray:
+        return np.array([self._code(point) for point in points], int).reshape(-1, len(self._encoding.names))
+
+
+def _may_win(path: Path, ranked: list[Trial]) -> bool:
+    is_close = any(point.path == path and shortfall(row, ranked[0].row) < _CLOSE for point, row in ranked)
+    return is_close and not _mirrors(path, ranked)
+
+
+def _mirrors(path: Path, ranked: list[Trial]) -> bool:
+    """Whether `path` has given only the leading path's code, as where a kernel has no use for newer instructions."""
+    leading = {row.binary for point, row in ranked if point.path == ranked[0].point.path != path}
+    own = {row.binary for point, row in ranked if point.path == path}
+    return bool(own) and own <= leading
+
+
+def _best_first(trials: list[Trial]) -> list[Trial]:
+    if not trials:
+        return []
+    best = winner([row for _, row in trials])
+    return sorted(trials, key=lambda trial: shortfall(trial.row, best))

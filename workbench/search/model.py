@@ -1,92 +1,86 @@
-"""The learned cost model: a Gaussian process over schedules, which needs only a handful of trials to be useful."""
+"""The learned cost model: a Gaussian process over schedules, which needs only a handful of trials to be useful.
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+A shortfall is the sum of each choice's own effect and of their joint effects. How much each choice matters is fitted
+too, so that trials go to the choices that move this kernel.
+"""
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from workbench.compiler.schedule import Value
-from workbench.search.region import Region, is_number
-from workbench.search.shortlist import Point
-from workbench.targets.paths import Path
+from workbench.search.encoding import Encoding
 
 # Prior variances, in squared log cost.
 _LEVEL = 1.0  # The overall level.
-_ADDITIVE = 0.008  # The effect of one choice, whatever the others are.
-_LOCAL = 0.012  # Effects of choices together.
-_NOISE = 0.0001
+_ADDITIVE = 0.004  # The effect of one choice, whatever the others are.
+_JOINT = 0.004  # Effects of choices together.
+_NOISE = 0.00005
 
 _REACH = 3.0  # Changed choices over which the joint effects fade.
-_DEPARTURE = 0.06  # What a change from the default is expected to cost until it has been tried.
-_OPTIMISM = 1.0  # Standard deviations by which an unknown schedule is given the benefit of the doubt.
-_REMEMBERED = 1024  # Vectors of points.
-_SCALE = 0.25  # Log costs this far above the best are compressed.
+_DEPARTURE = 0.03  # What a change from the best is expected to cost until it has been tried.
+_SCALE = 0.2  # Shortfalls beyond this are compressed.
+_MARGIN = 0.005  # A gain that is not worth a trial.
+_NORMAL = 1.7  # The slope at which the logistic curve stands in for the normal distribution.
 
-
-# On matrices this small, more threads only spin, on the cores that the workers need.
-_one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
-
-
-class Encoder:
-    """Points as vectors whose squared distance counts changed choices. A step between numbers counts for less."""
-
-    def __init__(self, regions: Mapping[Path, Region]) -> None:
-        self._paths = {path: np.eye(len(regions))[at] for at, path in enumerate(regions)}
-        values: dict[str, dict[Value | None, None]] = {}
-        for region in regions.values():
-            for name, own in region.choices.items():
-                values.setdefault(name, {}).update(dict.fromkeys(own))
-        self._codes = {name: _codes(list(own)) for name, own in values.items() if len(own) > 1}
-        self._vector = lru_cache(_REMEMBERED)(self._encode)
-        self._defaults = {path: self._vector(Point(path, region.nearest({}))) for path, region in regions.items()}
-
-    def __call__(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
-        """The vectors, and what each is expected to cost above its path's default before anything is known."""
-        vectors = np.array([self._vector(point) for point in points])
-        return vectors, _DEPARTURE * np.square(vectors - [self._defaults[point.path] for point in points]).sum(1)
-
-    def _encode(self, point: Point) -> np.ndarray:
-        parts = (codes.get(point.schedule.get(name), codes[None]) for name, codes in self._codes.items())
-        return np.concatenate([self._paths[point.path], *parts])
-
-
-def _codes(values: list[Value | None]) -> dict[Value | None, np.ndarray]:
-    count = len(values)
-    table = np.eye(count) * np.sqrt(0.5)
-    if count > 2 and all(value is not None and is_number(value) for value in values):
-        values = sorted(values)  # type: ignore[type-var]
-        table = np.hstack([table * np.sqrt(0.3), np.tri(count, count - 1, -1) * np.sqrt(1.4 / (count - 1))])
-    return dict(zip(values, table, strict=True)) | {None: np.zeros(table.shape[1])}
+_SPREAD = 1.2  # The prior standard deviation of each fitted logarithm.
+_FITTING_STEPS = 4  # For each trial. They go on from where the last ones ended.
+_RATE = 0.25
+_LONGEST_STEP = 0.4
 
 
 class CostModel:
-    """Predicts log costs from observed ones."""
+    def __init__(self, encoding: Encoding) -> None:
+        self._encoding = encoding
+        self._logs = np.zeros(len(encoding.names) + 1)  # Of factors on each choice's variance, and on the noise.
 
-    @_one_thread
-    def __init__(self, encoder: Encoder, observed: Mapping[Point, float]) -> None:
-        self._encoder = encoder
-        self._vectors, prior = encoder(list(observed))
-        costs = np.array(list(observed.values()))
-        self._least = costs.min()
+    def learn(self, codes: np.ndarray, shortfalls: np.ndarray, best: np.ndarray) -> None:
+        """Climbs the likelihood of what has been seen. It replaces all that was seen before."""
+        self._seen, self._best = self._encoding.indicators(codes), self._encoding.indicators(best[None])
         # How much worse a bad schedule is says little about the good ones, and would drown their differences.
-        residual = _SCALE * np.log1p((costs - self._least) / _SCALE) - prior
-        self._level = residual.mean()
-        self._inverse = np.linalg.inv(_covariance(self._vectors, self._vectors) + _NOISE * np.eye(len(costs)))
-        self._dual = self._inverse @ (residual - self._level)
+        self._values = _SCALE * np.arcsinh(shortfalls / _SCALE)
+        for _ in range(_FITTING_STEPS):
+            self._logs += np.clip(_RATE * (self._slopes() - self._logs / _SPREAD**2), -_LONGEST_STEP, _LONGEST_STEP)
 
-    @_one_thread
-    def predict(self, points: Sequence[Point]) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's expected log cost, and the least that it may well have."""
-        vectors, prior = self._encoder(points)
-        cross = _covariance(vectors, self._vectors)
-        mean = self._level + prior + cross @ self._dual
-        variance = _LEVEL + _LOCAL + _ADDITIVE * np.square(vectors).sum(1) - ((cross @ self._inverse) * cross).sum(1)
-        hoped = mean - _OPTIMISM * np.sqrt(np.maximum(variance, 0))
-        return self._least + _SCALE * np.expm1(mean / _SCALE), self._least + _SCALE * np.expm1(hoped / _SCALE)
+    def gains(self, codes: np.ndarray, under_way: np.ndarray) -> np.ndarray:
+        """How much each of `codes` is expected to improve on the best. What is under way will settle its neighbours."""
+        mean, deviation = self._predict(codes, under_way)
+        return deviation * np.logaddexp(0, -_NORMAL * (mean + _MARGIN) / deviation)
 
+    def _predict(self, codes: np.ndarray, under_way: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        asked, known = self._encoding.indicators(codes), np.vstack([self._seen, self._encoding.indicators(under_way)])
+        cross, seen = self._covariance(asked, known), len(self._seen)
+        covariance = self._covariance(known, known) + self._noise * np.eye(len(known))
+        dual = np.linalg.solve(covariance[:seen, :seen], self._values - self._departures(self._seen).sum(1))
+        mean = self._departures(asked).sum(1) + cross[:, :seen] @ dual
+        prior = _LEVEL + _JOINT + _ADDITIVE * ((asked @ self._likeness) * asked).sum(1)
+        return mean, np.sqrt(np.maximum(prior - ((cross @ np.linalg.inv(covariance)) * cross).sum(1), 1e-12))
 
-def _covariance(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    products = left @ right.T
-    distances = np.square(left).sum(1)[:, None] + np.square(right).sum(1) - 2 * products
-    return _LEVEL + _ADDITIVE * products + _LOCAL * np.exp(-distances / _REACH)
+    @property
+    def _noise(self) -> float:
+        return float(_NOISE * np.exp(self._logs[-1]))
+
+    @property
+    def _likeness(self) -> np.ndarray:
+        return self._encoding.likeness * np.exp(self._logs[self._encoding.choice_of])
+
+    def _departures(self, points: np.ndarray) -> np.ndarray:
+        """The prior mean of each point, spread over its slots."""
+        moves = points - self._best
+        return _DEPARTURE * (moves @ self._encoding.likeness) * moves * np.exp(self._logs[self._encoding.choice_of] / 2)
+
+    def _joint(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        own, other = left @ self._likeness, right @ self._likeness
+        distances = (own * left).sum(1)[:, None] + (other * right).sum(1) - 2 * own @ right.T
+        return _JOINT * np.exp(-distances / _REACH)
+
+    def _covariance(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return _LEVEL + _ADDITIVE * left @ self._likeness @ right.T + self._joint(left, right)
+
+    def _slopes(self) -> np.ndarray:
+        """Of the log likelihood, against each fitted logarithm."""
+        seen, departures = self._seen, self._departures(self._seen)
+        inverse = np.linalg.inv(self._covariance(seen, seen) + self._noise * np.eye(len(seen)))
+        dual = inverse @ (self._values - departures.sum(1))
+        by_covariance = (np.outer(dual, dual) - inverse) / 2
+        joint = by_covariance * self._joint(seen, seen)
+        by_products = _ADDITIVE * by_covariance + 2 / _REACH * (joint - np.diag(joint.sum(1)))
+        by_slot = ((by_products @ seen) * (seen @ self._likeness)).sum(0) + dual @ departures / 2
+        return np.append(np.bincount(self._encoding.choice_of, by_slot), self._noise * np.trace(by_covariance))

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import log1p, log2, prod
+from math import log1p, prod
 from numbers import Integral
-from random import Random
 from typing import Any
 
 from workbench.compiler.schedule import Schedule, Space, Value
 from workbench.errors import ScheduleError
 
 Limits = Mapping[str, Any]  # For each choice, one value to pin it to, or several to limit it to.
-
-_STEP = 0.7  # How often a number moves to the next value, and not to any other.
 
 
 def is_number(value: Value) -> bool:
@@ -54,19 +51,6 @@ class Region:
                 for name, values in self.choices.items()
             }
         )
-
-    def mutate(self, schedule: Schedule, changes: int, rng: Random) -> Schedule:
-        """`schedule` with up to that many changes. A choice with many values is changed more often."""
-        weights = [log2(len(values)) for values in self.choices.values()]
-        names = rng.choices(list(self.choices), weights, k=changes) if any(weights) else []
-        return schedule.replace(**{name: self._other(name, schedule[name], rng) for name in names})
-
-    def _other(self, name: str, value: Value, rng: Random) -> Value:
-        values = self.choices[name]
-        at = values.index(value)
-        near = is_number(value) and rng.random() < _STEP
-        others = values[max(at - 1, 0) : at] + values[at + 1 : at + 2] if near else values[:at] + values[at + 1 :]
-        return rng.choice(others)
 
 
 def check_limits(limits: Limits, spaces: Iterable[Space]) -> None:

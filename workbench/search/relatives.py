@@ -1,18 +1,20 @@
 """Finding the log's most similar workloads, whose winners make warm starts."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from math import log1p
 
 from workbench.log.row import Row
-from workbench.search.guided import log_cost
+from workbench.search.winner import cost, winner
 
 
 def nearest_winners(rows: Iterable[Row], params: str) -> list[Row]:
     """The best row of each search among `rows`, which are of one kernel and target, with the nearest shapes first."""
-    best: dict[tuple[str, ...], Row] = {}
-    for row in sorted((row for row in rows if row.ok), key=log_cost):
-        best.setdefault((row.workload, row.source, row.toolchain), row)
-    return sorted(best.values(), key=lambda row: _distance(row.params, params))
+    searches: defaultdict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.ok:
+            searches[row.workload, row.source, row.toolchain].append(row)
+    return sorted(map(winner, searches.values()), key=lambda row: (_distance(row.params, params), cost(row)))
 
 
 def _distance(one: str, other: str) -> float:

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf, log, log1p
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 from workbench.compiler.code import Estimate
 from workbench.compiler.schedule import Schedule
 from workbench.targets.paths import Path
 
-_SPILLS = 0.08  # The weight of the registers that a loop lacks, against its resource bound.
+_SPILLS = 0.07  # The weight of the registers that a loop lacks, against its resource bound.
+_NEAR_MISS = 0.2  # In log bound, above a ceiling.
 
 
 class Point(NamedTuple):
@@ -26,7 +27,7 @@ class Candidate:
 
 def log_bound(estimate: Estimate) -> float:
     """An estimate as one number, on the scale of log cost."""
-    return log(max(estimate.cycles, 1)) + _SPILLS * log1p(max(-estimate.spare_registers, 0))
+    return log(max(estimate.cycles, 1)) + _SPILLS * sqrt(max(-estimate.spare_registers, 0))
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Shortlist:
         return log_bound(estimate) <= self.ceiling
 
     def pick(self, estimates: Mapping[Point, Estimate]) -> Candidate | None:
-        """The candidate with the least bound, even if all were pruned: the budget of trials must still be met."""
-        estimated = (each for each in self.candidates if each.point in estimates)
-        return min(estimated, key=lambda each: log_bound(estimates[each.point]), default=None)
+        """The candidate with the least bound. If all were pruned, a near miss will do, since estimates take time."""
+        bounds = {each: log_bound(estimates[each.point]) for each in self.candidates if each.point in estimates}
+        hopeful = (each for each, bound in bounds.items() if bound <= self.ceiling + _NEAR_MISS)
+        return min(hopeful, key=bounds.__getitem__, default=None)

@@ -7,7 +7,7 @@ from workbench.compiler.build import estimate
 from workbench.compiler.code import Code, Estimate
 from workbench.language.workload import Workload
 from workbench.search.shortlist import Candidate, Point, Shortlist
-from workbench.trial.attempt import REFUSED, Request, Result, attempt, failure, in_worker
+from workbench.trial.attempt import PRUNED, REFUSED, Request, Result, attempt, failure, in_worker
 from workbench.trial.bench import Bench
 from workbench.trial.worker import Worker
 
@@ -30,7 +30,7 @@ class Job:
     code: Code | None = None
 
     def run(self, worker: Worker, timeout: float) -> Outcome:
-        started, outcome = time.monotonic(), Outcome(self.shortlist.candidates[0], Result(REFUSED))
+        started, outcome = time.monotonic(), Outcome(self.shortlist.candidates[0], Result(PRUNED))
         if not self.screened or self._screen(outcome, worker, timeout):
             request = Request(self.workload, self.bench, *outcome.candidate.point, self.known, self.code)
             outcome.result = in_worker(worker, attempt, request, timeout=timeout)

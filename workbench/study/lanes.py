@@ -13,11 +13,12 @@ from workbench.search.strategy import Strategy
 from workbench.study.job import Job, Outcome
 from workbench.study.ledger import Ledger, point_of
 from workbench.targets.paths import Path
-from workbench.trial.attempt import DUPLICATE, REFUSED, digest
+from workbench.trial.attempt import DUPLICATE, PRUNED, REFUSED, digest
 from workbench.trial.external import encode
 
 _KNOWN = 512  # Digests sent with a job, to save it measuring a duplicate. Older duplicates are dropped afterwards.
 _PATIENCE = 200  # Refused or duplicate candidates in a row, after which a space is taken to be used up.
+_FIRST_PATIENCE = 24  # The same while nothing is valid, when the workload itself is the likely cause.
 
 
 class Search:
@@ -29,14 +30,15 @@ class Search:
     def __init__(self, ledger: Ledger, strategy: Strategy, budget: int, window: int) -> None:
         self.ledger, self.budget = ledger, budget
         self.spent = 0
-        self.refusal = ""
+        self.refusal: Outcome | None = None  # The first.
+        self._patience = _FIRST_PATIENCE
         self._strategy, self._window = strategy, window
         self._by_binary: defaultdict[Path, dict[str, Row]] = defaultdict(dict)
         self._mark = self._in_flight = self._fruitless = 0
         self._catch_up()
 
     def ask(self) -> Job | None:
-        if self._in_flight >= min(self._window, self.budget - self.spent) or self._fruitless >= _PATIENCE:
+        if self._in_flight >= min(self._window, self.budget - self.spent) or self._fruitless >= self._patience:
             return None
         if not (shortlist := self._strategy.ask()):
             return None
@@ -52,19 +54,31 @@ class Search:
             self._strategy.tell(point, None)
         self._catch_up()
         twin = self._by_binary[candidate.point.path].get(result.binary)
+        if result.status == PRUNED:
+            return
         if twin or result.status in (REFUSED, DUPLICATE):
             self._fruitless += 1
-            self.refusal = self.refusal or result.message
+            self.refusal = self.refusal or outcome
             self._strategy.tell(candidate.point, twin)
         else:
             self._fruitless = 0
             self.ledger.record(outcome, self.budget)
             self._catch_up()
 
+    def conclude(self, is_limited: bool) -> None:
+        """If every schedule was refused, blames the user's limits, or without any leaves a row that says why."""
+        if self.refusal and not self.spent:
+            result = self.refusal.result
+            if is_limited:
+                raise ScheduleError(f"No schedule within the given choices applies: {result.message}")
+            self.ledger.record(replace(self.refusal, result=replace(result, status="compile error")), self.budget)
+
     def _catch_up(self) -> None:
         seen, self._mark = self._mark, self.ledger.log.mark()
         for row in map(Row._make, self.ledger.log.read(seen, self._mark, **self.ledger.key)):
             self.spent += row.origin not in EXTRA
+            if row.ok and row.origin not in EXTRA:
+                self._patience = _PATIENCE
             if row.origin != EXTERNAL:
                 self._strategy.tell(point_of(row), row)
             if row.binary and row.origin not in EXTRA:

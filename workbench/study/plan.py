@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 
 from workbench.compiler.schedule import Schedule, Space
 from workbench.compiler.space import space
-from workbench.errors import ScheduleError, TargetError
+from workbench.errors import TargetError
 from workbench.language.workload import Workload
 from workbench.log.row import BASELINE, Row, params_text
 from workbench.log.store import Log
@@ -77,8 +77,7 @@ class Plan:
         with tqdm(None, title, total, initial=done, unit="trial", disable=not self.progress or done == total) as bar:
             driver.run(searches)
             for search in searches:
-                if search.refusal and not search.spent:
-                    raise ScheduleError(f"No schedule within the given choices applies: {search.refusal}")
+                search.conclude(is_limited=bool(self.choices))
             if self.baselines:
                 baselines = [Candidate(Point(path, Schedule()), BASELINE) for path in BASELINES]
                 driver.run(Listed(ledger, baselines) for ledger in ledgers)

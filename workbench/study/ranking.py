@@ -4,10 +4,10 @@ import pandas as pd
 
 from workbench.errors import WorkbenchError
 from workbench.log.row import EXTERNAL, Row
+from workbench.search.winner import TIE
 from workbench.targets.paths import Path
 from workbench.trial.toolchain import toolchain
 
-TIE = 1.02  # Variants within this factor of the least cycles are told apart by the core's own work.
 _BITS = {path.name: path.value for path in Path}
 
 

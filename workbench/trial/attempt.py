@@ -23,6 +23,7 @@ from workbench.trial.worker import Worker, WorkerLost, WorkerTimeout
 
 OK = "ok"
 REFUSED = "refused"  # The schedule does not apply.
+PRUNED = "pruned"  # No candidate's bound was good enough to compile it.
 DUPLICATE = "duplicate"  # The machine code is that of an earlier trial.
 
 _SET_UP_FAULTS = (MissingTool, DeviceError, TargetError, OSError)
