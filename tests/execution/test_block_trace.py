@@ -37,6 +37,14 @@ def test_a_long_trace_is_cut_short_and_the_count_is_still_whole():
     assert cut.packets == whole.packets > 50_000
 
 
+def test_the_users_own_qemu_settings_are_ignored(monkeypatch, tmp_path):
+    code = offset_code("hexagon-v66")
+    blocks = len(trace(code).sequence)
+    monkeypatch.setenv("QEMU_CPU", "cortex-a53")
+    monkeypatch.setenv("QEMU_LOG_FILENAME", str(tmp_path / "log"))
+    assert len(trace(code).sequence) == blocks > 0
+
+
 def test_a_crash_is_not_mistaken_for_a_short_trace():
     with pytest.raises(Crash, match="SIGSEGV"):
         trace(offset_code("cortex-a53", extra="store volatile i8 0, ptr %x"))

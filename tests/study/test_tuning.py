@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from saboteurs import Dawdles
@@ -38,6 +40,7 @@ def test_a_winner_is_rebuilt_from_a_csv_alone_and_runs_on_any_layout_of_arrays(t
     assert "define" in best.llvm_ir and mnemonic in best.loop_nest and best.spills == best.row["spills"]
     a, b = np.random.default_rng(0).integers(-128, 128, (2, 16, 16), np.int8)
     np.testing.assert_array_equal(best(a[::2], b=b.T), a[::2].astype(np.int32) @ b.T)
+    assert pickle.loads(pickle.dumps(best)).row == best.row
     with pytest.raises(wb.OperandError, match="'a' must be int8"):
         best(a, b)
 
@@ -101,6 +104,15 @@ def test_a_callback_can_stop_its_own_study(product):
     assert 1 <= len(study.wait().df) <= 4  # Only trials that were under way can follow.
 
 
+def test_a_sweep_and_the_oracle_name_a_wrong_argument(product):
+    with pytest.raises(wb.WorkbenchError, match=r"give the kernel, not product\(m=8"):
+        wb.sweep(product(), [{"m": 4}], "cortex-a53")
+    with pytest.raises(wb.WorkbenchError, match="shapes must list sets of parameters"):
+        wb.sweep(product, [4, 8], "cortex-a53")
+    with pytest.raises(wb.WorkbenchError, match="Give a workload"):
+        wb.reference(product, np.zeros(4))
+
+
 @pytest.mark.parametrize("call", [wb.tune, wb.variant])
 def test_a_kernel_is_not_yet_a_workload(product, call):
     with pytest.raises(wb.WorkbenchError, match="product is a kernel"):
@@ -118,6 +130,7 @@ def test_a_kernel_is_not_yet_a_workload(product, call):
         ({"choices": ["rows"]}, "choices must map names to values"),
         ({"paths": "NEON_DOTPROD"}, "cortex-a53 can run none of the given paths"),
         ({"runner": "pigeon"}, "Unknown runner"),
+        ({"on_row": 3}, "on_row must be a function"),
     ],
 )
 def test_a_bad_request_is_refused_before_a_log_is_made(product, tmp_path, options, message):

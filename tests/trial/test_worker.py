@@ -70,3 +70,19 @@ worker.call(subprocess.run, ["sh", "-c", f"kill -9 {os.getpid()}; sleep 600"])
     pid, folder = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
     assert has_ended(int(pid))
     assert not Path(folder).parent.exists()
+
+
+def test_the_folder_of_a_worker_that_was_killed_with_its_parent_goes_when_the_next_starts():
+    script = """
+import os, tempfile
+from workbench.trial.worker import Worker
+worker = Worker()
+print(worker.call(tempfile.gettempdir), flush=True)
+os.kill(worker.call(os.getpid), 9)
+os.kill(os.getpid(), 9)
+"""
+    folder = Path(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip())
+    assert folder.name.startswith("workbench")
+    with Worker() as worker:
+        assert worker.call(pow, 2, 10) == 1024
+    assert not folder.exists()

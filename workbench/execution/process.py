@@ -1,6 +1,7 @@
 """Starts other programs so that nothing outlives the caller: no process, no temporary file, no core dump."""
 
 import ctypes
+import os
 import subprocess
 import sys
 import tempfile
@@ -48,7 +49,9 @@ def run_program(
         files = {item: stack.enter_context(_nameless_file([item])).fileno() for item in command if type(item) is bytes}
         arguments = [f"/dev/fd/{files[item]}" if type(item) is bytes else str(item) for item in command]
         line, passed = [*_confinement(file_limit), *arguments], list(files.values())
-        child = subprocess.Popen(line, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, pass_fds=passed)
+        # QEMU takes options from these, which would change its core or redirect its log.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("QEMU_")}
+        child = subprocess.Popen(line, stdin=stdin, stdout=stdout, stderr=stderr, cwd=cwd, env=env, pass_fds=passed)
         _wait(child, timeout)
         stdout.seek(0)
         stderr.seek(0)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.errors import WorkbenchError
 from workbench.language import tolerance
 from workbench.language.dtypes import I16, I32, I64
 from workbench.language.graph import Border, Node, Tensor, walk
@@ -63,6 +64,8 @@ def expect(workload: Workload, operands: Mapping[str, np.ndarray]) -> list[Expec
 
 def reference(workload: Workload, /, *arrays: Any, **named: Any) -> Any:
     """What the workload computes on NumPy arrays: its output, or a tuple of them."""
+    if not hasattr(workload, "bind"):
+        raise WorkbenchError(f"Give a workload, the result of calling a @wb.kernel function, not {workload!r}.")
     outputs = tuple(output.values for output in expect(workload, workload.bind(*arrays, **named)))
     return outputs[0] if len(outputs) == 1 else outputs
 

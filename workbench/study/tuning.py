@@ -76,6 +76,8 @@ def tune(
         raise WorkbenchError(f"timeout must be a positive number of seconds, not {timeout!r}.")
     if not isinstance(choices, Mapping | None):
         raise WorkbenchError(f"choices must map names to values, as in {{'rows': [2, 4]}}, not {choices!r}.")
+    if not (on_row is None or callable(on_row)):
+        raise WorkbenchError(f"on_row must be a function of one row, not {on_row!r}.")
     if trials is None and strategy != "exhaustive":
         trials = DEFAULT_TRIALS
     cores = list(dict.fromkeys(map(find_target, several(targets, "target"))))
@@ -115,7 +117,12 @@ def sweep(
 
     The options are those of `tune`.
     """
-    trials = tune([kernel(**shape) for shape in shapes], targets, **options).df
+    if not callable(kernel):
+        raise WorkbenchError(f"A sweep calls the kernel itself at each shape, so give the kernel, not {kernel!r}.")
+    listed = several([shapes] if isinstance(shapes, Mapping) else shapes, "shape")
+    if not all(isinstance(shape, Mapping) for shape in listed):
+        raise WorkbenchError(f"shapes must list sets of parameters, as in [{{'n': 64}}, {{'n': 128}}], not {shapes!r}.")
+    trials = tune([kernel(**shape) for shape in listed], targets, **options).df
     return trials.assign(winner=trials.index.isin(ranking.winners(trials).index))
 
 

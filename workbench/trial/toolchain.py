@@ -14,7 +14,9 @@ _PACKAGE = Path(__file__).parent.parent
 def toolchain() -> str:
     """Digests of source files stand beside the version numbers, since nobody can forget to raise those."""
     compiler = _digest("language", "targets", "instructions", "compiler")
-    return f"LLVM {llvm.VERSION}, compiler {compiler}, cost model {cost.VERSION}-{_digest('execution', 'cost')}"
+    return (
+        f"LLVM {llvm.VERSION}, compiler {compiler}, cost model {cost.VERSION}-{_digest('execution', 'cost', 'trial')}"
+    )
 
 
 def _digest(*stages: str) -> str:

@@ -42,6 +42,9 @@ class Variant:
         except KeyError:
             raise AttributeError(f"This variant has no {name!r}.") from None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Variant, (self.workload, self.target, self.path, self.schedule, dict(self.row), self.parent)
+
     def __repr__(self) -> str:
         figures = [f"{self.row[name]:,.6g} {name}" for name in ("seconds", "cycles", "packets") if self.row.get(name)]
         state = f"{', '.join(figures) or self.status} ({self.source})" if self.row else "not measured"

@@ -6,7 +6,6 @@ death belongs to the one call that caused it. The process never imports the user
 
 import os
 import pickle
-import secrets
 import shutil
 import signal
 import subprocess
@@ -15,10 +14,10 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from workbench.errors import WorkbenchError
+from workbench.execution.folders import new_folder_name
 from workbench.trial.serve import kill_family
 
 T = TypeVar("T")
@@ -39,7 +38,7 @@ class WorkerTimeout(WorkerLost):
 class _Process:
     def __init__(self) -> None:
         self.calls = 0
-        self._folder = Path(tempfile.gettempdir(), f"workbench-{secrets.token_hex(6)}")
+        self._folder = new_folder_name()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "workbench.trial.serve", self._folder],

@@ -19,6 +19,10 @@ _TRANSFER_SECONDS = 60  # On top of a command's own time.
 _BEGIN, _END = "[workbench begins]", "[workbench ends]"  # Login scripts may print, and a dropped line prints nothing.
 _NOT_SET_UP = 125
 _SIGNALLED = range(129, 160)
+_SSH_SETTINGS = (
+    *("BatchMode=yes", "StrictHostKeyChecking=yes", "ConnectTimeout=10", "ServerAliveInterval=5"),
+    *("RemoteCommand=none", "ClearAllForwardings=yes"),  # What a configuration sets up for logins.
+)
 
 
 class Shell(ABC):
@@ -88,9 +92,8 @@ class SecureShell(Shell):
         return f"ssh://{self.host}" + (f":{self.port}" if self.port else "")
 
     def _client(self, command: str) -> list[str]:
-        settings = ("BatchMode=yes", "StrictHostKeyChecking=yes", "ConnectTimeout=10", "ServerAliveInterval=5")
         options = [
-            *(("-o", setting) for setting in settings),
+            *(("-o", setting) for setting in _SSH_SETTINGS),
             ("-F", self.config),
             ("-l", self.user),
             ("-p", self.port),
