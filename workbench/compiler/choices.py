@@ -20,6 +20,7 @@ class Choices:
     group: str = "along"  # Take those products from "along" a row, or from "across" the rows.
     flip: bool = True  # Flip the sign bit of weights to reach a faster multiply, and correct the sum afterwards.
     widen_late: bool = True  # Keep bit counts in narrow lanes for as long as they fit.
+    digits: bool = False  # Multiply 16-bit values byte by byte, to reach a dot product.
     tabulate: bool = False  # Look a long function of one byte up in a table.
     pad: bool = False  # Copy inputs with their borders first.
     multiply_cost: int = 1  # How much selection avoids the multipliers,

@@ -44,6 +44,11 @@ def for_stencil(body: Node, axes: Sequence[Node], isa: InstructionSet, given: Gi
     return Choices().having(given, separate="horizontal" if slides else "vertical", cascade=slides)
 
 
+def multiplies_bytes_faster(isa: InstructionSet) -> bool:
+    """Whether a dot product of bytes does over four times the work of the best multiply of halfwords."""
+    return isa.multiplies_by_lane and any(dot.members == 4 for dot in isa.dots)
+
+
 def dot_sizes(stage: Stage, isa: InstructionSet) -> list[int]:
     """The sizes of dot product that the stage's sums could use, in rising order."""
     products = stage.summed_products

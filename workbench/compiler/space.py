@@ -40,7 +40,7 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
     for plan in plans:
         for name, own in {**_algebra(plan, isa), **_loops(plan, isa)}.items():
             values[name].update(own, [chosen[name], getattr(plan.main.choices, name)] if own else [])
-    options = {name: _in_order(name, own, plans[0]) for name, own in values.items() if len(own) > 1}
+    options = {name: _in_order(name, own) for name, own in values.items() if len(own) > 1}
     default, *others = (Schedule({name: getattr(plan.main.choices, name) for name in options}) for plan in plans)
     stage = plans[0].main.stage
     tile = chosen["planes"] * chosen["rows"] * min(chosen["blocks"], 3) * chosen["lanes"] // isa.lanes(32)
@@ -58,19 +58,22 @@ def _plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
     plans = [Plan(workload, isa, {})]
     stage = plans[0].main.original
     starts: list[Given] = [{"vectorise": view} for view in plans[0].main.views[1:]]
+    if plans[0].has_words:
+        views = Plan(workload, isa, {"digits": True}).main.views
+        starts += [{"digits": True, "multiply_cost": 3, "vectorise": view} for view in views]
     if plans[0].fusible:
         starts.append({"fuse": False})
     if not stage.summed_products and stage.decimates:
-        starts += [{"separate": "horizontal", "dot": size} for size in defaults.dot_sizes(stage, isa)[1:]]
+        sizes = defaults.dot_sizes(stage, isa)[1:]
+        starts += [{"separate": first, "dot": size} for size in sizes for first in ("no", "horizontal")]
     for start in starts:
         with suppress(ScheduleError):
             plans.append(Plan(workload, isa, start))
     return plans
 
 
-def _in_order(name: str, values: set[Value], plan: Plan) -> tuple[Value, ...]:
-    named = plan.main.views if name == "vectorise" else NAMES.get(name)
-    return tuple(value for value in named if value in values) if named else tuple(sorted(values))
+def _in_order(name: str, values: set[Value]) -> tuple[Value, ...]:
+    return tuple(sorted(values, key=NAMES[name].index if name in NAMES else None))
 
 
 def _that_fits(
@@ -107,9 +110,10 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "group": _when(len(dots) > 1 and plan.stencil_dims > 1 and weighted and not stage.broadcasts, NAMES["group"]),
         "flip": _when(len(dots) > 1 and stage.broadcasts),
         "widen_late": _when(any(node.op == "popcount" for node in stage.nodes)),
+        "digits": _when(plan.has_words),
         "tabulate": _when(any(tables.functions_of_a_byte(stage))),
         "pad": _when(filled),
-        "multiply_cost": _when(scaled and not weighted, (0, 1, 2, 3)),
+        "multiply_cost": _when(scaled and (plan.main.choices.digits or not weighted), (0, 1, 2, 3)),
         "shift_cost": _when(not weighted and any(node.op in ("linear", "reduce") for node in stage.nodes), (0, 1)),
     }
 
@@ -127,6 +131,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         if isa.aligned_memory and stage.slides and stage.size < 100 and row_blocks <= defaults.WHOLE_ROW
         else []
     )
+    by_lane = isa.multiplies_by_lane and stage.summed_products and not stage.broadcasts
     shifts = plan.stencil_dims or any(map(indices.bordered_dims, stage.vector_reads))
 
     def sizes(period: int, most: int, more: Iterable[int] = ()) -> tuple[Value, ...]:
@@ -148,7 +153,7 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "peel": _when(any(len(indices.interior(stage.values, index)) < index.extent for index in stage.outer)),
         "align": _when(shifts),
         "carry": _when(shifts),
-        "hoist": _when(stage.has_vector_weights and steps <= 64, (0, 8, 16, 32)),
+        "hoist": _when((stage.has_vector_weights and steps <= 64) or by_lane, (0, 8, 16, 32)),
         "prefetch": _when(
             isa.aligned_memory or (chosen.prefetch and not stage.broadcasts),
             (0, 1, 2, 4)[: 4 if chosen.prefetch else 2],

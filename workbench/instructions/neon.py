@@ -157,6 +157,9 @@ class _Table:
         return 1 if self.is_64_bit else Negated(1)
 
     def only_64_bit(self) -> Iterator[Instruction]:
+        for t in (I8, I16):
+            both = (wrapping(t.resized(2 * t.bits)),) * 2
+            yield Instruction("addhn", t, both, m.shifted(t.bits, of=m.plus), ALU, self.intrinsic("addhn", t, 0, 1))
         call = self.intrinsic("fcvtns", I32, 0)
         yield Instruction("fcvtns", I32, (vector(F32),), lambda a: wb.saturate(a, "int32"), ALU, call)
         for name, a, b, since in (

@@ -4,7 +4,18 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from workbench.compiler import defaults
-from workbench.compiler.algebra import copies, fusion, indices, reductions, stencils, tables, transposes, views, wide
+from workbench.compiler.algebra import (
+    copies,
+    digits,
+    fusion,
+    indices,
+    reductions,
+    stencils,
+    tables,
+    transposes,
+    views,
+    wide,
+)
 from workbench.compiler.algebra.counts import expand_counts
 from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
@@ -39,6 +50,11 @@ class Plan:
         self._serial = count()
         self._everywhere = defaults.for_workload(workload, isa, given)  # What every stage chooses alike.
         bodies = {tensor: _prepared(tensor) for tensor in workload.tensors if tensor.body}
+        self.has_words = defaults.multiplies_bytes_faster(isa) and any(map(digits.has_word_products, bodies.values()))
+        self._everywhere["digits"] = given.get("digits", False) and self.has_words
+        bytes_ = digits.Digits()
+        for rule in (bytes_.split, narrow_sums)[not self._everywhere["digits"] :]:
+            bodies = {tensor: c.rewrite([body], rule)[0] for tensor, body in bodies.items()}
         self.fusible = bool(fusion.inlined_tensors(bodies, workload.outputs, fuse=True))
         in_registers = fusion.inlined_tensors(bodies, workload.outputs, given.get("fuse", True))
         self.inlined: dict[Tensor, Node] = {}
@@ -47,7 +63,8 @@ class Plan:
             bodies[tensor] = self._reshape_stencils(tensor, body, passes, given)
             if tensor in in_registers:
                 self.inlined[tensor] = bodies[tensor]
-        groups = fusion.stored_groups(bodies, self.inlined)
+        planes = {plane: plane.definition for planes in bytes_.tensors.values() for plane in planes}
+        groups = fusion.stored_groups(planes | bodies, self.inlined)
         main = max(groups, key=lambda group: group.work)
         for group in groups:
             self._add(group, given if group is main else {}, is_main=group is main)
@@ -67,7 +84,9 @@ class Plan:
         def cascaded(value: Node) -> Node:
             return stencils.cascade(value, axes[0]) if choices.cascade else value
 
-        if choices.separate != "no":
+        if choices.separate == "no" and choices.dot > 1:
+            body = passes.in_groups(body, tensor.axes, axes[-1], choices.dot)
+        elif choices.separate != "no":
             body = passes.separate(body, tensor.axes, axes[-1] if choices.separate == "vertical" else axes[0])
         self.inlined |= {
             made: cascaded(c.rewrite([made.definition], reductions.unroll_stencils)[0])
@@ -144,6 +163,6 @@ class Plan:
 
 def _prepared(tensor: Tensor) -> Node:
     roots = [c.simplify(tensor.definition)]
-    for rule in (expand_requantize, reductions.unroll_stencils, narrow_sums):
+    for rule in (expand_requantize, reductions.unroll_stencils):
         roots = c.rewrite(roots, rule)
     return roots[0]

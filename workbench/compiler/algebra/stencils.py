@@ -60,6 +60,31 @@ class Passes:
         """Regroups each chain so that the pass along `last` comes last."""
         return rewrite_chains(body, partial(self._regroup, axes, last))
 
+    def in_groups(self, body: Node, axes: tuple[Node, ...], last: Node, members: int) -> Node:
+        """Has a sum that strides along `last` first add each `members` neighbours, of all its rows, as they lie."""
+        return rewrite_chains(body, partial(self._in_groups, axes, last, members))
+
+    def _in_groups(self, axes: tuple[Node, ...], last: Node, members: int, chain: Chain) -> Node | None:
+        groups: dict[tuple[Node, Node], c.Terms] = defaultdict(list)
+        for term, scale in chain.terms:
+            tap = _as_tap(term, last) if term.axes <= set(axes) and chain.op == "add" else None
+            if not tap or indices.leaves(tap.index, tap.own.extent) or tap.own.extent % members:
+                return None
+            group, member = c.multiples(tap.index, members)
+            if member.op != "const":
+                return None
+            own = axis(f"{last.attr[0]}''", tap.own.extent // members)
+            place = c.add(c.mul(own, members), member)
+            groups[group, own].append((self._read(axes, last, tap.own, tap.function, None, place), scale))
+        sums = (self._read(axes, last, own, c.linear(terms), None, group) for (group, own), terms in groups.items())
+        return c.add(*sums, chain.constant)
+
+    def _read(self, axes: tuple[Node, ...], last: Node, own: Node, function: Node, border: Border, index: Node) -> Node:
+        """`function`, with `index` for its `own` axis, as a read of a tensor that has that axis in place of `last`."""
+        key = (tuple(own if item is last else item for item in axes), function, border)
+        made = indices.intermediate(f"pass{len(self.tensors)}", key[0], function, border=border)
+        return indices.read(self.tensors.setdefault(key, made), [index if item is last else item for item in axes])
+
     def _regroup(self, axes: tuple[Node, ...], last: Node, chain: Chain) -> Node | None:
         groups: dict[tuple[Node, Node, Border], list[tuple[Node, Node, int]]] = defaultdict(list)
         terms: c.Terms = []
@@ -81,11 +106,7 @@ class Passes:
             if pointless or (outside is None and border is not None):
                 terms += [(term, scale) for term, _, scale in members]
                 continue
-            key = (tuple(own if item is last else item for item in axes), first_pass, outside)
-            tensor = self.tensors.setdefault(
-                key, indices.intermediate(f"pass{len(self.tensors)}", key[0], first_pass, border=outside)
-            )
-            terms.append((indices.read(tensor, [index if item is last else item for item in axes]), factor))
+            terms.append((self._read(axes, last, own, first_pass, outside, index), factor))
         return chain.joined(terms, chain.constant)
 
 
@@ -117,7 +138,8 @@ def _cascade(along: Node, chain: Chain) -> Node | None:
         unbroken = max(line) - min(line) < len(line)
         while unbroken and (quotient := _without_neighbour_sum(taps)):
             values, taps = [c.hold(c.add(a, b)) for a, b in pairwise(values)], quotient
-        terms += zip(values, taps, strict=True)
+        alone = len(values) == 1 < len(line)  # No other row uses it, so what follows may fuse with its addition.
+        terms += zip(values[0].args if alone else values, taps, strict=True)
     return chain.joined(terms, chain.constant) if lines else None
 
 

@@ -46,7 +46,12 @@ class Placement:
         if scopes.axis:
             scopes.reloaded.update(walk(reuse.invariant_loads(fresh, scopes.axis)))
         scopes.place(stores if self._folds else reuse.long_sums_together(stores, self.isa))
-        scopes.forget(value for value in fresh if value.kind in ("packed", "insert") or value in scopes.reloaded)
+        scopes.forget(value for value in fresh if self._is_made_again(value))
+
+    def _is_made_again(self, value: Value) -> bool:
+        """Whether the next tile does better to load or compute it again than to find it in a register."""
+        lasting = self.choices.carry or value.is_scalar or value.kind in ("constant", "fold", "result")
+        return not lasting or value.kind in ("packed", "insert") or value in self.scopes.reloaded
 
     def _repeat(self, item: Repeat) -> None:
         body = Body(item.axis, item.iterations)

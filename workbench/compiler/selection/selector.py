@@ -51,6 +51,7 @@ class Selector:
             "shift": 0.6 * setting.shift_cost + 0.1,
         }
         self.uses = c.use_counts(roots)
+        self.uses.update(_shared_multiples(roots))
         self._ready_kind = cache(partial(ready_kind, tile=setting.tile))
         self._repeated: set[Node] = set()
         self.sums = Sums(self)
@@ -325,6 +326,13 @@ class Selector:
         parts = [inner for inner in walk([node], is_value) if not stays_scalar(inner)]
         args = tuple(self._same(part, self.best(part, part.dtype.bits)) for part in parts)
         return Op("scalarise", node, bits, _SCALAR_COST * self.lanes + sum(arg.cost for arg in args), args)
+
+
+def _shared_multiples(roots: Sequence[Node]) -> dict[Node, int]:
+    """The scaled terms that several sums hold, which could be multiplied once, and how many sums hold each."""
+    sums = (node for node in walk(roots, lambda node: node.op != "read") if node.op == "linear" and len(node.args) > 1)
+    counts = Counter(term for node in sums for term in c.terms_of(node)[0] if term[1] > 2 and term[0].roles)
+    return {c.hold(c.linear([term])): count for term, count in counts.items() if count > 1}
 
 
 def _links(node: Node, op: str) -> list[Node]:

@@ -70,14 +70,11 @@ class Sums:
     def _chain(self, terms: list[Term], node: Node, bits: int, total: Op | None, may_wrap: bool) -> Op:
         whole = None if total else node  # A lone product must not be covered by itself.
         plain = [term for term in terms if not self._continues(term, bits, may_wrap)]
-        if (
-            total is None
-            and plain
-            and len(plain) < len(terms)
-            and plain[0][1] == 1
-            and self.select.is_ready(plain[0][0])
-        ):
-            total = self.select.best(plain.pop(0)[0], bits)
+        if total is None and 0 < len(plain) < len(terms):
+            if plain[0][1] == 1 and self.select.is_ready(plain[0][0]):
+                total = self.select.best(plain.pop(0)[0], bits)
+            elif all(term in plain or term[0].op == "dot" for term in terms):  # They spare a dot product its zero.
+                total, plain = self._chain(plain, node, bits, None, may_wrap), []
         for term in terms:
             if self._continues(term, bits, may_wrap):
                 is_dot = term[0].op == "dot"
@@ -144,6 +141,9 @@ class Sums:
             if scale == 1 and node is not whole:
                 moves += self._fused(node, bits) if self.select.uses[node] <= 1 else []
                 op = self.select.best(node, bits)
+                moves.append(_Move(self.select.price(op), (0,), None, (op,)))
+            elif scale > 2 and whole is not (own := c.linear([term])) and self.select.uses[c.hold(own)] > 1:
+                op = self.select.best(c.hold(own), bits)
                 moves.append(_Move(self.select.price(op), (0,), None, (op,)))
             moves.sort(key=lambda move: move.cost, reverse=True)
             best = {move.step is not None and move.step.accumulator is not None: move for move in moves}
