@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -28,13 +29,14 @@ if __name__ == "__main__":
 def folder(tmp_path, monkeypatch):
     (tmp_path / "my kernels.py").write_text(KERNELS)
     (tmp_path / "steps.py").write_text("STEP = 3")
+    (tmp_path / "script.py").write_text("import sys; sys.exit(len(sys.argv) - 1)")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     return tmp_path
 
 
 def test_a_users_file_is_tuned_and_its_log_is_enough_afterwards(folder, capsys):
-    tune = ["tune", "my kernels.py:brighten", "--params", "n=200,window=(1,2),dtype=int16", "--trials", "1"]
+    tune = ["tune", "my kernels.py:brighten", "--params", "n=200,window=(1,2)", "--params=dtype=int16", "--trials=1"]
     assert main([*tune, "--target", "hexagon-v66,cortex-a53"]) == 0
     assert wb.load("data/tuning.db").best("cortex-a53").workload.params == {
         "n": 200,
@@ -63,6 +65,7 @@ def test_finding_nothing_valid_is_a_failure(capsys):
         (["tune", "gone.py:blur"], "There is no file gone.py"),
         (["tune", "my kernels.py"], "has: brighten, broken"),
         (["tune", "my kernels.py:broken"], "ZeroDivisionError: division by zero (my kernels.py, line 12)"),
+        (["tune", "script.py:blur"], "script.py failed with SystemExit: 0"),
         (["tune", "matmul", "--params", "q=1"], "unexpected keyword argument 'q'"),
         (["tune", "matmul", "--choices", "nothing=1|2"], "no choice named 'nothing'"),
         (["tune", "matmul", "--log", "steps.py"], "not a tuning log"),
@@ -78,6 +81,19 @@ def test_refused_input_gets_a_sentence_and_a_failing_status(capsys, arguments, m
 def test_list_names_kernels_and_targets(capsys):
     assert main(["list"]) == 0
     assert {"matmul(m=256,", "cortex-x2", "NEON_I8MM"} <= set(capsys.readouterr().out.split())
+
+
+def test_a_plain_terminal_gets_the_summary(checkout):
+    command = [sys.executable, "-m", "workbench", "show", checkout / "data" / "example.csv"]
+    assert rb"1.00\xd7 STANDARD" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+
+
+def test_a_closed_pipe_is_no_error_to_report():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        ended = subprocess.run([sys.executable, "-m", "workbench", "list"], stdout=closed, stderr=subprocess.PIPE)
+    assert (ended.returncode, ended.stderr) == (141, b"")
 
 
 @pytest.mark.parametrize(

@@ -40,8 +40,12 @@ def _run(file: Path) -> dict[str, Any]:
     if not file.is_file():
         raise KernelError(f"There is no file {file}.")
     sys.path.append(str(file.resolve().parent))  # So that it can import the modules beside it.
-    with _as_mistake(str(file)):
-        return runpy.run_path(str(file), run_name=file.stem)
+    arguments, sys.argv = sys.argv, [str(file)]  # Ours are not for it to parse.
+    try:
+        with _as_mistake(str(file)):
+            return runpy.run_path(str(file), run_name=file.stem)
+    finally:
+        sys.argv = arguments
 
 
 @contextmanager
@@ -51,7 +55,7 @@ def _as_mistake(what: str) -> Iterator[None]:
         yield
     except WorkbenchError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
         raise KernelError(f"{what} failed with {type(error).__name__}: {error}{place}") from error

@@ -2,30 +2,45 @@
 
 import argparse
 import ast
+import os
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 from typing import Any
 
 from workbench.errors import WorkbenchError
 
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141  # As shells report those signals.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has µ and ×.
     options = vars(_parser().parse_args(arguments))
     try:
         from workbench.cli import commands
 
         getattr(commands, options.pop("command"))(**options)
+        sys.stdout.flush()
     except WorkbenchError as error:
         print(f"workbench: {error}", file=sys.stderr)
         return 1
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except OSError as error:
         print(f"workbench: {error.strerror or error}{f': {error.filename}' if error.filename else ''}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0
+
+
+class _Merge(argparse.Action):
+    """An option that is given again adds to its earlier settings."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None) -> None:
+        setattr(namespace, self.dest, getattr(namespace, self.dest, {}) | values)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -39,10 +54,14 @@ def _parser() -> argparse.ArgumentParser:
 
     tune = command("tune", "Search for a kernel's fastest schedule. The same command resumes.")
     tune.add_argument("kernel", metavar="KERNEL", help="a name from `workbench list`, or FILE.py:NAME")
-    tune.add_argument("--params", type=_settings, metavar="NAME=VALUE,...", help="the kernel's sizes and options")
+    tune.add_argument(
+        "--params", type=_settings, action=_Merge, metavar="NAME=VALUE,...", help="the kernel's sizes and options"
+    )
     _add_search_options(tune)
     tune.add_argument("--strategy", choices=("guided", "random", "exhaustive"), help="default: guided")
-    tune.add_argument("--choices", type=_limits, metavar="NAME=A|B,...", help="pin or limit schedule choices")
+    tune.add_argument(
+        "--choices", type=_limits, action=_Merge, metavar="NAME=A|B,...", help="pin or limit schedule choices"
+    )
     tune.add_argument("--paths", metavar="P[,P...]", help="the vector paths to tune (default: all)")
     tune.add_argument("--no-baselines", dest="baselines", action="store_false", help="skip REFERENCE and STANDARD")
 
