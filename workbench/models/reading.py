@@ -67,9 +67,9 @@ def _numbers(table: Any, vector: str) -> tuple[Any, ...]:
 
 
 def _kind(code: Any) -> str:
-    if custom := code.CustomCode():
-        return f"CUSTOM {custom.decode(errors='replace')}"
     number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
+    if number == tflite.BuiltinOperator.CUSTOM:  # LiteRT ignores the custom code of any other.
+        return f"CUSTOM {(code.CustomCode() or b'').decode(errors='replace')}"
     return tflite.BUILTIN_OPCODE2NAME.get(number, f"operator {number}")
 
 
