@@ -1,4 +1,4 @@
-"""Kills a tuner at random moments and checks what is left, then times Ctrl-C and `Study.stop`.
+"""Kills a tuner at random moments and checks what is left, then times each way to interrupt it.
 
 python benchmarks/interruptions.py [--kills N]
 """
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,8 @@ from random import Random
 from statistics import median
 
 import psutil
+from jupyter_client import BlockingKernelClient, KernelManager
+from jupyter_client.manager import start_new_kernel
 
 import workbench as wb
 from workbench.kernels import gaussian5x5
@@ -85,11 +88,25 @@ def time_interrupt(folder: Path, pause: float) -> float:
         return time.perf_counter() - started
 
 
+def time_jupyter(kernel: KernelManager, client: BlockingKernelClient, pause: float) -> float:
+    client.execute("study = wb.tune(wb.kernels.gaussian5x5(), 'hexagon-v66', 10_000, progress=False); study.df")
+    time.sleep(pause)
+    started = time.perf_counter()
+    kernel.interrupt_kernel()
+    assert client.get_shell_msg(timeout=60)["content"]["status"] == "ok"
+    return time.perf_counter() - started
+
+
 def time_stop(pause: float) -> float:
     study = wb.tune(gaussian5x5(), "hexagon-v66", 10_000, background=True).wait(pause)
     started = time.perf_counter()
     study.stop()
     return time.perf_counter() - started
+
+
+def report(name: str, stop_after: Callable[[float], float]) -> None:
+    waits = list(map(stop_after, PAUSES))
+    print(f"{name} returns in {median(waits):.3f} s (median), {max(waits):.3f} s at worst")
 
 
 def main() -> None:
@@ -99,9 +116,16 @@ def main() -> None:
         folder = Path(name).resolve()
         (folder / "tmp").mkdir()
         is_clean = kill_repeatedly(folder, parser.parse_args().kills)
-        for name, action in (("Ctrl-C", partial(time_interrupt, folder)), ("Study.stop", time_stop)):
-            waits = list(map(action, PAUSES))
-            print(f"{name} returns in {median(waits):.3f} s (median), {max(waits):.3f} s at worst")
+        report("Ctrl-C", partial(time_interrupt, folder))
+    report("Study.stop", time_stop)
+    kernel, client = start_new_kernel()
+    try:
+        client.execute(
+            "import workbench as wb; wb.tune(wb.kernels.gaussian5x5(), 'hexagon-v66', 1, baselines=False)", reply=True
+        )
+        report("Jupyter's interrupt", partial(time_jupyter, kernel, client))
+    finally:
+        kernel.shutdown_kernel()
     sys.exit(not is_clean)
 
 
