@@ -54,13 +54,22 @@ def export(
     for workload, own in workloads.items():
         function = c_name(workload.name, name)
         if function in libraries:
-            raise ExportError(
-                f"{libraries[function][0].variants[0].workload} and {workload} would both be called {function}. "
-                "Export them one at a time: pick each with workload, and give it a name."
-            )
+            raise ExportError(_clash(libraries[function][0].variants[0], own[0], function))
         warn_of_shadowing(function)
         libraries[function] = [Wanted(function, own)]
     return write_libraries(libraries, out, system, shared, runner)
+
+
+def _clash(one: Variant, other: Variant, function: str) -> str:
+    if repr(one.workload) == repr(other.workload):
+        return (
+            f"The definition of {one.workload} changed between its tuning on {one.target.name} and on "
+            f"{other.target.name}. Tune it again on both."
+        )
+    return (
+        f"{one.workload} and {other.workload} would both be called {function}. "
+        "Export them one at a time: pick each with workload, and give it a name."
+    )
 
 
 def write_libraries(

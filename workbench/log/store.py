@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -111,6 +112,17 @@ class Log:
                 "UPDATE trials SET seconds = ?, spread = ?, retimings = retimings + 1 "
                 "WHERE workload = ? AND target = ? AND trial = ?",
                 map(attrgetter("seconds", "spread", "workload", "target", "trial"), rows),
+            )
+
+    def reinstate(self, workload: str, target: str) -> None:
+        """Makes a definition the latest of its name again, for a user who has undone an edit and needs no new trial."""
+        with self._transaction():
+            self._db.execute(
+                "UPDATE trials AS own SET recorded = :now "
+                "WHERE rowid = (SELECT max(rowid) FROM trials WHERE workload = :workload AND target = :target) "
+                "AND EXISTS (SELECT 1 FROM trials WHERE (kernel, target, params) = (own.kernel, own.target, own.params) "
+                "AND workload != own.workload AND recorded > own.recorded)",
+                {"now": time.time(), "workload": workload, "target": target},
             )
 
     def absorb(self, rows: Iterable[Row], definitions: Mapping[str, str]) -> None:
