@@ -120,8 +120,8 @@ class Log:
             self._db.execute(
                 "UPDATE trials AS own SET recorded = :now "
                 "WHERE rowid = (SELECT max(rowid) FROM trials WHERE workload = :workload AND target = :target) "
-                "AND EXISTS (SELECT 1 FROM trials WHERE (kernel, target, params) = (own.kernel, own.target, own.params) "
-                "AND workload != own.workload AND recorded > own.recorded)",
+                "AND EXISTS (SELECT 1 FROM trials WHERE kernel = own.kernel AND target = own.target "
+                "AND params = own.params AND workload != own.workload AND recorded > own.recorded)",
                 {"now": time.time(), "workload": workload, "target": target},
             )
 
