@@ -12,7 +12,8 @@ from workbench.compiler.code import Code, Estimate
 from workbench.compiler.emit import interface
 from workbench.compiler.emit.emulation import EmulatedVectors
 from workbench.compiler.emit.hexagon import HexagonVectors
-from workbench.compiler.emit.lookups import ArmVectors, X86Vectors
+from workbench.compiler.emit.lookups import Arm64Vectors, ArmVectors, X86Vectors
+from workbench.compiler.emit.pointers import SteppingVectors
 from workbench.compiler.emit.scalars import Nest, Scalars
 from workbench.compiler.emit.text import Function, Module
 from workbench.compiler.emit.vectors import Vectors
@@ -36,7 +37,7 @@ from workbench.targets.paths import BASELINES, Path
 
 EMITTERS: dict[object, type[Vectors]] = {
     HEXAGON: HexagonVectors,
-    AARCH64: ArmVectors,
+    AARCH64: Arm64Vectors,
     ARM: ArmVectors,
     X86_64: X86Vectors,
 }
@@ -132,8 +133,12 @@ def _lower(workload: Workload, target: Target, path: Path, schedule: Schedule) -
 def _write(
     program: _Program, workload: Workload, target: Target, path: Path, symbol: str, emitter: type[Vectors]
 ) -> str:
-    module = Module(llvm.function_attributes(target, path, program.keeps_order and emitter is not EmulatedVectors))
-    function = Function(module, target.arch.pointer_bits)
+    keeps_order, steps_pointers = (
+        program.keeps_order and emitter is not EmulatedVectors,
+        issubclass(emitter, SteppingVectors),
+    )
+    module = Module(llvm.function_attributes(target, path, keeps_order, steps_pointers))
+    function = Function(module, target.arch.pointer_bits, counts_down=emitter is Arm64Vectors)
     if program.isa.aligned_memory:
         interface.refuse_misaligned(function, workload, program.isa.vector_bytes)
     vectors = emitter(Scalars(function, program.storage), program.isa)

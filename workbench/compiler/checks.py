@@ -39,6 +39,7 @@ def check_schedule(schedule: Schedule, isa: InstructionSet) -> None:
         "lanes": tuple(map(isa.lanes, (32, 16, 8))),
         "pitch": PITCHES if isa.deals_lanes else (1,),
     }
+    allowed["reload_sums"] = (False, True) if isa.pairs_half_loads else (False,)
     for name, value in schedule.items():
         if name not in kinds:
             raise ScheduleError(f"There is no schedule choice {name!r}. The choices are {', '.join(kinds)}.")

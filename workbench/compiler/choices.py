@@ -45,6 +45,7 @@ class Choices:
     prefetch: int = 1  # How far ahead to fetch: in memory latencies on HVX, else in lines; 0 for none.
     pipeline: bool = True  # On an in-order core, start each iteration before the last has ended.
     split_loads: bool = False  # Load vectors in halves, which an in-order core issues beside arithmetic.
+    reload_sums: bool = False  # Start each sum by loading its bias in that way, and not by copying a register.
 
     def having(self, given: Given, **defaults: Any) -> "Choices":
         return replace(self, **(defaults | dict(given)))

@@ -121,6 +121,7 @@ def for_loops(stage: Stage, isa: InstructionSet, choices: Choices, given: Given)
     rules = _tile(stage, isa, max(1, lanes // isa.lanes(32)), -(-stage.lane.extent // lanes), held)
     rules["blocks"] = _multiple(rules["blocks"], stage.period() // gcd(stage.period(), lanes))
     rules["rows"] = min(stage.height, _multiple(rules["rows"], stage.period(stage.outer[-1]) if stage.outer else 1))
+    rules["reload_sums"] = bool(isa.pairs_half_loads and held and stage.has_vector_weights and choices.dot > 1)
     return choices.having(given, lanes=lanes, pitch=pitches(stage, isa, lanes)[0], **rules)
 
 

@@ -15,7 +15,7 @@ _OPTIONS = (
     "-hexagon-autohvx",  # Lets the STANDARD baseline use HVX.
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.
 )
-_KEEP_ORDER = '"workbench-keep-order"'
+_KEEP_ORDER, _KEEP_POINTERS = '"workbench-keep-order"', '"workbench-keep-pointers"'
 _SCHEDULERS = ("enable-misched", "enable-post-misched", "enable-pipeliner")
 # These track each bit of each register, which takes most of LLVM's time and gains selected vector code nothing.
 _SLOW_ON_HVX = ("hexagon-bit", "hexagon-insert", "hexagon-loop-resched", "rdf-opt")
@@ -46,10 +46,10 @@ def cpu_and_features(target: Target, path: Path) -> tuple[str, str]:
     return "x86-64", _PATH_FEATURES.get(path, "")
 
 
-def function_attributes(target: Target, path: Path, keeps_order: bool = False) -> str:
+def function_attributes(target: Target, path: Path, keeps_order: bool = False, steps_pointers: bool = False) -> str:
     """The attributes that every generated function carries."""
     cpu, features = cpu_and_features(target, path)
-    order = f"{_KEEP_ORDER} " * keeps_order
+    order = f"{_KEEP_ORDER} " * keeps_order + f"{_KEEP_POINTERS} " * steps_pointers
     return (
         f'{order}nounwind "no-builtins" "target-cpu"="{cpu}" "tune-cpu"="{target.cpu}" "target-features"="{features}"'
     )
@@ -68,7 +68,7 @@ def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
     keeps_order = _KEEP_ORDER in ir
     switches = dict.fromkeys((*_SCHEDULERS, *_SLOW_ON_HVX), not keeps_order)
     switches |= dict.fromkeys(("disable-post-ra", "disable-hexagon-amodeopt"), keeps_order)
-    switches["disable-lsr"] = keeps_order and target.arch == HEXAGON
+    switches["disable-lsr"] = _KEEP_POINTERS in ir
     for name, value in switches.items():  # LLVM has these for the whole process only, so each module sets them all.
         binding.set_option("workbench", f"-{name}={str(value).lower()}")
     binding.set_option("workbench", f"-pre-RA-sched={'source' if keeps_order else 'default'}")

@@ -159,6 +159,9 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
             (0, 1, 2, 4)[: 4 if chosen.prefetch else 2],
         ),
         "pipeline": _when(in_order_core(isa)),
+        "reload_sums": _when(
+            isa.pairs_half_loads and stage.has_vector_weights and stage.summed_products and steps <= 32
+        ),
         "split_loads": _when(isa.pairs_half_loads),
     }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from workbench.language.canonical import simplify
+from workbench.language.canonical import simplify, without_clamps
 from workbench.language.dtypes import U8, DType
 from workbench.language.expression import Expr, as_expr
 from workbench.language.graph import Node, make
@@ -119,6 +119,16 @@ class Instruction:
         return 1 + sum(isinstance(arg, tuple) for arg in self.call or ())
 
     @cached_property
+    def accumulates(self) -> bool:
+        """Whether its result takes the place of its first operand, to which it adds."""
+        first, *others = self.operands
+        if first.members > 1:
+            return first.wraps
+        core = without_clamps(self.sample)
+        adds_more = len(others) > 1 or any(other.members > 1 for other in others)
+        return adds_more and core.op in ("linear", "add") and self.variables[0][0] in core.args
+
+    @cached_property
     def shift(self) -> Operand | None:
         return next((operand for operand in self.operands if operand.form == "immediate"), None)
 
@@ -129,6 +139,11 @@ class Instruction:
             tuple(make("opaque", (), (f"{position}.{k}", operand.dtype, *operand.range)) for k in range(operand.count))
             for position, operand in enumerate(self.operands)
         )
+
+    @property
+    def sample(self) -> Node:
+        """Its pattern, for the least immediate."""
+        return self.pattern(self.shift.range[0] if self.shift else None)
 
     def written(self, shift: int | None = None) -> Node:
         """The meaning as it is written, for one value of the immediate operand."""

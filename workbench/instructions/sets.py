@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 from workbench.instructions import hvx, meanings, neon, shapes, x86
 from workbench.instructions.entry import Instruction
+from workbench.language.canonical import without_clamps
 from workbench.language.graph import Node
 from workbench.targets.cores import AARCH64, HEXAGON, X86_64, Architecture, Target
 from workbench.targets.paths import Path
@@ -64,14 +65,14 @@ class InstructionSet:
 
     def patterns(self, node: Node, bits: int) -> list[Instruction]:
         """The entries of one width that could compute `node`."""
-        is_clamp = shapes.without_clamps(node) is not node
+        is_clamp = without_clamps(node) is not node
         return self._patterns(bits, node.op, node.args[1].attr if is_clamp else None)
 
     @cache  # noqa: B019
     def _patterns(self, bits: int, op: str, limit: float | None) -> list[Instruction]:
         def could(entry: Instruction) -> bool:
             shift = entry.shift.range[0] if entry.shift else None
-            core = shapes.without_clamps(pattern := entry.pattern(shift))
+            core = without_clamps(pattern := entry.sample)
             # With a larger shift, one of an entry's clamps may be idle, so its result's limits stand for them.
             clamps_there = core is not pattern and limit in (entry.result.lo, entry.result.hi, pattern.lo, pattern.hi)
             return not shapes.as_step(entry, shift) and (core.op == op or clamps_there)

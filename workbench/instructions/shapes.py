@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from workbench.instructions import meanings
 from workbench.instructions.entry import Instruction, Operand
-from workbench.language.canonical import terms_of
-from workbench.language.graph import Node
+from workbench.language.canonical import terms_of, without_clamps
 
 Place = tuple[int, int]  # An operand's position, and one of its values.
 
@@ -33,8 +32,11 @@ class Dot:
     """An instruction that multiplies the members of two operands' lanes and adds the products."""
 
     entry: Instruction
-    accumulates: bool
     saturates: bool
+
+    @property
+    def accumulates(self) -> bool:
+        return self.entry.accumulates
 
     @property
     def factors(self) -> tuple[Operand, ...]:
@@ -49,12 +51,6 @@ class Dot:
     @property
     def members(self) -> int:
         return self.factors[0].members
-
-
-def without_clamps(node: Node) -> Node:
-    while node.op in ("min", "max") and node.args[1].op == "const":
-        node = node.args[0]
-    return node
 
 
 def has_groups(entry: Instruction) -> bool:
@@ -90,7 +86,7 @@ def as_step(entry: Instruction, shift: int | None = None) -> Step | None:
 
 def added_operation(entry: Instruction) -> str | None:
     """The operation whose result it adds to its first operand, if that is no product."""
-    terms, _ = terms_of(entry.pattern(entry.shift.range[0] if entry.shift else None))
+    terms, _ = terms_of(entry.sample)
     others = [term.op for term, scale in terms if (term, scale) != (entry.variables[0][0], 1)]
     return others[0] if len(terms) == 2 == 2 * len(others) and others[0] not in ("mul", "opaque") else None
 
@@ -98,8 +94,8 @@ def added_operation(entry: Instruction) -> str | None:
 def as_dot(entry: Instruction) -> Dot | None:
     if not has_groups(entry) or is_matrix(entry):
         return None
-    accumulates, pattern = entry.operands[0].members == 1, entry.pattern()
+    pattern = entry.pattern()
     terms = {frozenset(term.args or [term]) for term, _ in terms_of(without_clamps(pattern))[0]}
-    if not terms >= set(map(frozenset, zip(*entry.variables[accumulates:], strict=True))):
+    if not terms >= set(map(frozenset, zip(*entry.variables[entry.accumulates :], strict=True))):
         return None
-    return Dot(entry, accumulates, without_clamps(pattern) is not pattern)
+    return Dot(entry, without_clamps(pattern) is not pattern)

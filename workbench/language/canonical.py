@@ -150,6 +150,12 @@ def clip(a: Node, lo: int, hi: int) -> Node:
     return minimum(maximum(a, lo), hi)
 
 
+def without_clamps(node: Node) -> Node:
+    while node.op in ("min", "max") and node.args[1].op == "const":
+        node = node.args[0]
+    return node
+
+
 def less(a: Operand, b: Operand) -> Node:
     return _plain("lt", node_of(a), node_of(b))
 

@@ -1,6 +1,8 @@
 """The parameters of the cycle models. docs/measurement.md says where each figure comes from."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import cache
 
 KB, MB = 1 << 10, 1 << 20
 
@@ -23,6 +25,21 @@ class InOrder:
     store_bits: int = 128
     pairs_vector: bool = True  # Whether anything can issue beside a vector operation,
     pairs_vector_load: bool = True  # and whether that may be a load or a move into a vector register.
+
+
+MULTIPLIES = re.compile(r"mul|ml[as]|dot|madd|msub")
+# The first that matches gives the latency, after LLVM's schedule for the A55. The rest take 2.
+_LATENCIES = (
+    (13, re.compile(r"div|sqrt")),
+    (4, re.compile(rf"{MULTIPLIES.pattern}|q\w*(xtu?n|shru?n|movu?n|sh[lu])|r(add|sub)hn|aba|adal")),
+    (3, re.compile(r"^[suv]q|rsh|sra|(add|sub)([lwpv]|hn)|padd|ab[ds]|(min|max)[pv]")),
+)
+
+
+@cache
+def in_order_latency(mnemonic: str, is_float: bool) -> int:
+    """The cycles from a NEON instruction to one that uses its result."""
+    return max(next((cycles for cycles, pattern in _LATENCIES if pattern.search(mnemonic)), 2), 4 * is_float)
 
 
 @dataclass(frozen=True)

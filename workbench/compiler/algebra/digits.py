@@ -15,7 +15,7 @@ _FEWEST = 6  # Products in a sum.
 
 
 def _word_products(total: Node) -> Iterator[tuple[Node, Node, Node, int]]:
-    """Each term of a sum that multiplies a read of 16 bits by a weight: the term, the read, the weight and its scale."""
+    """Each term of a sum that multiplies a 16-bit read by a weight, with that read, that weight and its scale."""
     rolled = total.op == "reduce" and total.attr == "add"
     if total.is_float or not (rolled or (total.op == "linear" and len(total.args) >= _FEWEST)):
         return

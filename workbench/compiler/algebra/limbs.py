@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from workbench.compiler.algebra.lanes import is_fixed
-from workbench.instructions.shapes import without_clamps
 from workbench.language import canonical as c
 from workbench.language.dtypes import I32
 from workbench.language.graph import Node, const
@@ -101,7 +100,7 @@ def in_limbs(node: Node) -> Node | None:
     if node.op == "lt" and any(map(is_wide, node.args)):
         signs = (limbs.carried().high for limbs in _limbs(c.sub(*node.args)))
         return next((c.less(c.hold(high), 0) for high in signs if not is_wide(high)), None)
-    core = without_clamps(node)
+    core = c.without_clamps(node)
     if is_wide(node) or not (is_wide(core) or (core.op == "floordiv" and is_wide(core.args[0]))):
         return None
     for limbs in _limbs(core):

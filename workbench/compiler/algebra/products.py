@@ -46,7 +46,7 @@ def _price(dot: Dot, factors: Sequence[Node]) -> float:
 
 def candidate_dots(isa: InstructionSet, members: int) -> list[Dot]:
     """The dot products of that many members, in their accumulating form where they have one."""
-    matrices = [Dot(entry, accumulates=True, saturates=False) for entry in isa.matrices]
+    matrices = [Dot(entry, saturates=False) for entry in isa.matrices]
     dots = [dot for dot in (*isa.dots, *matrices) if dot.members == members]
     return [dot for dot in dots if dot.accumulates or not any(d.accumulates and d.factors == dot.factors for d in dots)]
 

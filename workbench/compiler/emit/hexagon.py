@@ -1,21 +1,19 @@
 """What HVX does differently: register pairs, aligned memory, its own permutes, and prefetches."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.compiler.emit.pointers import SteppingVectors
 from workbench.compiler.emit.scalars import Scalars
 from workbench.compiler.emit.text import INT32, POINTER, Type, Typed, literal, vector_literal
-from workbench.compiler.emit.vectors import Vectors
-from workbench.compiler.ordering.program import Body, address_of
-from workbench.compiler.ordering.streams import Stream, streams
+from workbench.compiler.ordering.program import address_of
+from workbench.compiler.ordering.streams import Stream
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value
 from workbench.instructions.entry import Instruction, Operand
 from workbench.instructions.hvx import PREFIX
 from workbench.instructions.sets import InstructionSet
-from workbench.language.canonical import substitute
 from workbench.language.graph import const
 
 _MOST_LITERALS = 24  # LLVM keeps each one live throughout, on the stack if need be. Further ones are loaded in place.
@@ -25,10 +23,9 @@ def _number(value: int) -> Typed:
     return literal(INT32, value)
 
 
-class HexagonVectors(Vectors):
+class HexagonVectors(SteppingVectors):
     def __init__(self, scalars: Scalars, isa: InstructionSet) -> None:
         super().__init__(scalars, isa)
-        self._pointers: dict[Value, tuple[Typed, int]] = {}  # For each access of the body being written.
         self._literals: set[bytes] = set()
 
     @property
@@ -73,7 +70,7 @@ class HexagonVectors(Vectors):
             self._literals.add(data)
             return vector_literal(32, words.tolist())
         table = self.f.module.constant(data, self.isa.vector_bytes)
-        return self.f.value(self.word, f"load volatile {self.word}, {table}, align {self.isa.vector_bytes}")
+        return self.f.load(self.word, table, self.isa.vector_bytes, volatile=True)
 
     def broadcast(self, number: Typed, size: int) -> Typed:
         word = self.f.resize(number, 32, False)
@@ -93,49 +90,15 @@ class HexagonVectors(Vectors):
             args.append(self.bytes_constant(control) if isinstance(control, bytes) else _number(control))
         return self.hvx(name, self.lanes_of(32, value.size), *args)
 
-    # Memory. LLVM would share few pointers, and add offsets to them just where that splits a packet.
+    # Memory
 
-    def _stepped(self, body: Body) -> list[Stream]:
-        return [stream for stream in streams(body.values, body.axis, self.isa.vector_bytes) if stream.step]
-
-    def first_pointers(self, body: Body) -> list[Typed]:
-        assert body.axis
-        start = {body.axis: const(body.iterations.start)}
-        firsts = (
-            Address(stream.address.buffer, substitute(stream.address.offset, start)) for stream in self._stepped(body)
-        )
-        with self.f.side_by_side():
-            return [self.scalars.pointer(address) for address in firsts]
-
-    def statements(self, body: Body, pointers: Sequence[Typed] = ()) -> list[Typed]:
-        stepped = list(zip(self._stepped(body), pointers, strict=True))
-        still = [stream for stream in streams(body.values, body.axis, self.isa.vector_bytes) if not stream.step]
-        with self.f.side_by_side():
-            based = [*stepped, *((stream, self._anchor(stream)) for stream in still)]
-        own = {value: (pointer, offset) for stream, pointer in based for value, offset in stream.offsets.items()}
-        advanced = {}
-        moves = defaultdict(list)
-        inside = set(body.values)  # The timetable's choice may have been hoisted out of the loop since.
-        for stream, pointer in stepped:
-            last = next(reversed(stream.offsets))
-            moves[after if (after := body.steps.get(last, last)) in inside else last].append((pointer, stream.step))
-        for statement in body.statements:
-            self._pointers = own
-            self.statement(statement)
-            for pointer, step in moves.get(statement, ()) if isinstance(statement, Value) else ():
-                advanced[pointer] = self.f.advance(pointer, step)
-        return [advanced[pointer] for pointer in pointers]
-
-    def _anchor(self, stream: Stream) -> Typed:
+    def anchor(self, stream: Stream) -> Typed:
         """The stream's pointer, with its constant hidden so that LLVM cannot merge that into each offset."""
         base, offset = stream.address.split()
         pointer = self.scalars.pointer(base)
         if not offset or len(stream.offsets) == 1:
             return self.f.advance(pointer, offset)
         return self.f.advance(pointer, self.f.call("llvm.hexagon.A2.tfrsi", INT32, _number(offset)))
-
-    def pointer(self, access: Value) -> Typed:
-        return self.f.advance(*self._pointers[access])
 
     def _rounded_down(self, pointer: Typed) -> Typed:
         return self.f.call("llvm.ptrmask", POINTER, pointer, _number(-self.isa.vector_bytes))

@@ -1,5 +1,6 @@
 """Table look-ups on Arm and x86, a register or a few of the table at a time."""
 
+from workbench.compiler.emit.pointers import SteppingVectors
 from workbench.compiler.emit.text import Type, Typed, literal
 from workbench.compiler.emit.vectors import Vectors
 from workbench.compiler.storage import Address
@@ -30,6 +31,10 @@ class ArmVectors(_Tables):
                 found = [self.f.call(name, own.type, *found, *registers, self.f.binary("sub", own, start))]
             results += found
         return self.f.concatenate(results)
+
+
+class Arm64Vectors(ArmVectors, SteppingVectors):
+    pass
 
 
 class X86Vectors(_Tables):

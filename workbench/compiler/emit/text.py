@@ -90,8 +90,9 @@ class LoopState:
 
 
 class Function:
-    def __init__(self, module: Module, index_bits: int) -> None:
-        self.module, self.index = module, Type(index_bits)
+    def __init__(self, module: Module, index_bits: int, counts_down: bool = False) -> None:
+        """With `counts_down`, a loop ends on a second counter, whose step also sets the flags."""
+        self.module, self.index, self.counts_down = module, Type(index_bits), counts_down
         self.scopes = [Scope(None, "entry")]
         self._names = count()
         self._stack: list[str] = []
@@ -160,8 +161,8 @@ class Function:
         step = literal(self.index, offset) if isinstance(offset, int) else offset
         return pointer if step.name == "0" else self.value(POINTER, f"getelementptr i8, {pointer}, {step}")
 
-    def load(self, kind: Type, pointer: Typed, alignment: int, atomic: bool = False) -> Typed:
-        source = f"atomic {kind}, {pointer} monotonic" if atomic else f"{kind}, {pointer}"
+    def load(self, kind: Type, pointer: Typed, alignment: int, atomic: bool = False, volatile: bool = False) -> Typed:
+        source = f"atomic {kind}, {pointer} monotonic" if atomic else f"{'volatile ' * volatile}{kind}, {pointer}"
         return self.value(kind, f"load {source}, align {alignment}")
 
     def store(self, value: Typed, pointer: Typed, alignment: int) -> None:
@@ -216,16 +217,15 @@ class Function:
         self.scopes.append(Scope(axis, head, counter))
         yield state
         step = self.binary("add nsw", counter, 1)
-        more = self.compare("icmp ne", step, iterations.stop)
+        flows = [(counter, literal(self.index, iterations.start), step)]
+        if self.counts_down:
+            left = Typed(self.index, self.fresh("%left"))
+            flows.append((left, literal(self.index, len(iterations)), self.binary("sub", left, 1)))
+        more = self.compare("icmp ne", flows[-1][2], 0 if self.counts_down else iterations.stop)
+        flows += zip(state.current, initial, state.following, strict=True)
         body = self.scopes.pop()
         outer = self.scopes[-1]
         outer.lines += [f"br label %{head}", f"{head}:"]
-        flows = zip(
-            [counter, *state.current],
-            [literal(self.index, iterations.start), *initial],
-            [step, *state.following],
-            strict=True,
-        )
         for phi, first, following in flows:
             self.write(f"{phi.name} = phi {phi.type} [{first.name}, %{outer.label}], [{following.name}, %{body.label}]")
         outer.lines += body.lines

@@ -123,7 +123,7 @@ class Vectors:
             # An atomic load is the one kind that LLVM neither merges with its neighbour nor makes a vector load.
             halved = self.isa.multiplies_by_lane and value.size == 8
             return self.f.load(Type(8 * value.size), pointer, value.size, atomic=halved)
-        return self.f.load(self.lanes_of(32, value.size), pointer, value.size)
+        return self.f.load(self.lanes_of(32, value.size), pointer, value.size, volatile=value.attr[2] is not None)
 
     def _insert(self, value: Value) -> Typed:
         low = self.f.shuffle(self.get(value.args[0], 64), None, [0, None])

@@ -8,6 +8,7 @@ from workbench.compiler.vector.values import Value
 from workbench.instructions import hvx
 from workbench.instructions.sets import InstructionSet
 from workbench.targets.cores import ARM, HEXAGON
+from workbench.targets.timing import in_order_latency
 
 Needs = Sequence[Mapping[str, float]]  # For each cycle in turn.
 
@@ -71,7 +72,7 @@ class HvxThread:
         if consumer.kind != "apply":
             return 1 if consumer.kind == "store" or (consumer.kind == "permute" and len(consumer.attr.uses) == 1) else 2
         entry = consumer.attr[0]
-        early = len(entry.uses) > 1 and not (position == 0 and entry.mnemonic.endswith(".acc"))
+        early = len(entry.uses) > 1 and not (position == 0 and entry.accumulates)
         return 2 if early else 1
 
     def rank(self, value: Value) -> int:
@@ -106,15 +107,10 @@ class TwoWide:
         if producer.kind != "apply":
             return 3 if producer.kind in ("load", "packed") else 2
         entry = producer.attr[0]
-        if position == 0 and consumer.kind == "apply" and consumer.attr[0] is entry and len(entry.operands) == 3:
+        sums = entry.accumulates and consumer.kind == "apply" and consumer.attr[0].accumulates
+        if sums and position == 0 and not entry.result.is_float:
             return 1  # An accumulator is forwarded.
-        return (
-            4
-            if "multiply" in entry.uses or len(entry.operands) == 3
-            else 3
-            if entry.call or entry.widths[0] < entry.widths[1]
-            else 2
-        )
+        return in_order_latency(entry.mnemonic, entry.result.is_float)
 
     def rank(self, value: Value) -> int:
         return int(value.kind in ("load", "packed", "store", "scalar", "insert"))

@@ -29,7 +29,7 @@ def loop_timetable(core: Core, body: Body, work: Sequence[Value], earlier: Mappi
         if not summing.isdisjoint(value.args):
             summing.add(value)
     graph = Dependences(core, work, earlier, len(_stepped(work, body.axis, core.isa)))
-    if not 0 < graph.bound < _LONGEST_PIPELINED:
+    if not 0 < graph.bound < _LONGEST_PIPELINED * (2 if summing else 1):
         return None
     stages = 2 if summing else min(_MOST_STAGES, len(body.iterations))
     return schedule(graph, _spare_registers(core.isa, work, earlier), stages, summing)
@@ -99,8 +99,9 @@ def _spare_registers(isa: InstructionSet, values: Iterable[Value], counted: Iter
 
 def _stepped(values: Iterable[Value], axis: Node, isa: InstructionSet) -> list[Stream]:
     """The pointers that take an instruction of their own to move."""
-    found = streams(values, axis, isa.vector_bytes) if isa.aligned_memory else []
-    return [s for s in found if s.step and (len(s.offsets) > 1 or abs(s.step) > 3 * isa.vector_bytes)]
+    found = streams(values, axis, isa) if isa.aligned_memory or isa.pairs_half_loads else []
+    by_access = 3 * isa.vector_bytes * isa.aligned_memory  # A pointer's only access can move it this far.
+    return [s for s in found if s.step and (len(s.offsets) > 1 or abs(s.step) > by_access)]
 
 
 def _find_room_for_steps(body: Body, cycles: Mapping[Value, int], free_slots: list[int], isa: InstructionSet) -> None:

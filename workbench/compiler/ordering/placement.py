@@ -66,8 +66,10 @@ class Placement:
         working = _WORKING_REGISTERS + 2 * self.choices.lanes // self.isa.lanes(32)
         kept = max(0, min(self.choices.hoist, self.isa.registers - len(earlier) - working))
         loads = reuse.invariant_loads(everything, item.axis)
+        used_up = [value for value in loads if value.kind == "insert" and value.attr]
+        loads = [value for value in loads if value not in used_up]
         words = reuse.invariant_loads(everything, item.axis, scalars=True)
-        spare = {*loads[kept:], *words[_HELD_SCALARS:]}
+        spare = {*used_up, *loads[kept:], *words[_HELD_SCALARS:]}
         spare.update([value for value in everything if value.kind == "part" and value.args[0] in spare])
         self.scopes.reloaded = self.scopes.reloaded - set(walk(loads[:kept])) | set(walk(spare))
         order = stores if earlier else reuse.long_sums_together(stores, self.isa)

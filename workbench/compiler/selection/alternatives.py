@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from workbench.compiler.algebra.indices import split_constant
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
-from workbench.instructions.shapes import without_clamps
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
 from workbench.language.graph import Node, const, make
@@ -16,7 +15,7 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
     """`snug` says that one instruction does it, with no wider lanes. Few forms can then do better."""
     if node.op == "where" and node.args[0].op == "lt" and not node.args[0].args[0].is_float:
         yield from _without_division(*node.args)
-    if snug and without_clamps(node) is node:
+    if snug and c.without_clamps(node) is node:
         return
     match node.op:
         case "min" | "max" if not node.is_float:
@@ -53,7 +52,7 @@ def _saturated(value: Node, dtype: DType) -> Node:
 
 def _clamps(node: Node, bits: int) -> Iterator[Node]:
     """Clamps in narrow lanes, after saturating instructions have brought the value there."""
-    value = without_clamps(node)
+    value = c.without_clamps(node)
     if value.dtype.bits <= bits or value is node:
         return
     if value.dtype.bits > 2 * bits and node.fits(middle := DType("int", 2 * bits)):

@@ -46,7 +46,8 @@ def gather(context: Context, node: Node, layout: Layout, block: Block, compute: 
             if len(patterns) < len(members):
                 wanted = _without_gaps(wanted, real, len(members))
                 real = np.flatnonzero(wanted > FILL)
-            picks = _from_memory(context, row, wanted, len(members), block.lanes)
+            spread = len(members) if len(real) * 2 > len(wanted) or len(patterns) > 1 else 1
+            picks = _from_memory(context, row, wanted, len(members), block.lanes * spread)
         if len({pick[0] for pick in picks if pick}) > _MOST_SOURCES:
             return lane_by_lane(context.values, node, {}, layout, block, "its elements lie too far apart")
         if len(real) < len(wanted):
@@ -69,7 +70,7 @@ def _from_memory(context: Context, row: Row, wanted: np.ndarray, members: int, l
     is_real = wanted > FILL
     steps = Counter((wanted[1:] - wanted[:-1])[is_real[1:] & is_real[:-1]].tolist())
     stride = steps.most_common(1)[0][0] if steps and members == 1 else 1
-    width = row.lanes if context.isa.aligned_memory else min(row.lanes, lanes * members)
+    width = row.lanes if context.isa.aligned_memory else min(row.lanes, lanes)
     return row.picks(wanted[is_real], stride, width, on_grid=context.choices.align)
 
 

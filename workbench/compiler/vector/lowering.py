@@ -76,6 +76,9 @@ class Lowering:
         entry, size = op.entry, self.isa.vector_bytes
         assert entry
         operands = [self._operand(arg, block) for arg in op.args]
+        if entry.accumulates and self.context.choices.reload_sums and (start := _packed_start(op)):
+            whole = self.context.packer.registers(start.node, layout, block)
+            operands[0] = [self.values.in_halves(value, user=(op, block.offset)) for value in whole]
 
         def run(args: Sequence[Value], result_size: int) -> Value:
             if not all(arg.is_defined for arg in args):
@@ -186,3 +189,10 @@ class Lowering:
     def _scalarise(self, op: Op, layout: Layout, block: Block) -> Registers:
         operands = {arg.node: self.registers(arg, block) for arg in op.args}
         return lane_by_lane(self.values, op.node, operands, layout, block, "no vector instruction computes it")
+
+
+def _packed_start(op: Op) -> Op | None:
+    start = op.args[0]
+    while start.kind == "same":
+        start = start.args[0]
+    return start if start.kind == "packed" else None

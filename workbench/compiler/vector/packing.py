@@ -83,7 +83,7 @@ class Packer:
         record = family.record(const(0) if repeats else c.linear(moving, tile))
         first = family.slots[node, layout.bits][0] + within // block.lanes * layout.registers * size
         return [
-            self.values.make("packed", size, attr=(family, first + k * size), place=record)
+            self.values.make("packed", size, attr=(family, first + k * size, None), place=record)
             for k in range(layout.registers)
         ]
 

@@ -71,9 +71,11 @@ class Uniforms:
         if node.roles and is_fixed(node) and node.op != "const":
             family, offset = self.packer.scalar(node, bits)
             if self.isa.scalar_chunk != 2 * size or self.isa.multiplies_by_lane:
-                return self.values.make("packed", size, attr=(family, offset), place=family.record(), is_scalar=True)
+                return self.values.make(
+                    "packed", size, attr=(family, offset, None), place=family.record(), is_scalar=True
+                )
             both = self.values.make(
-                "packed", 2 * size, attr=(family, offset & -2 * size), place=family.record(), is_scalar=True
+                "packed", 2 * size, attr=(family, offset & -2 * size, None), place=family.record(), is_scalar=True
             )
             return self.values.part(both, offset // size % 2)
         word = self._word(node)
@@ -100,7 +102,7 @@ class Uniforms:
         if self.isa.multiplies_by_lane and node.roles and is_fixed(node):
             family, offset = self.packer.scalar(node, bits)
             return self.values.make(
-                "packed", size, attr=(family, offset & -size), place=family.record()
+                "packed", size, attr=(family, offset & -size, None), place=family.record()
             ), offset % size * 8 // bits
         word = self._word(node) if self.isa.multiplies_by_lane else None
         if word and (word[2] * 8 == bits or (node.op == "read" and word[2] * 16 == bits)):

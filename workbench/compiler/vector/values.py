@@ -7,7 +7,7 @@ scalar                                                    the node that it holds
 splat      (scalar,)
 ramp                           (bits, each lane's step)   the first lane's value
 load                           (buffer, bytes, unit)      the offset; bytes beyond those loaded are undefined
-packed                         (Family, offset)           the record's position in its family
+packed                         (Family, offset, user)     the record's position in its family
 store      (value,)            (buffer, bytes, unit)      the offset
 prefetch                       (buffer, width, rows, stride, last offset)     the offset
 apply      operands            (Instruction, immediate)
@@ -16,7 +16,7 @@ part       (value,)            which half
 join       (low, high)
 shuffle    sources             (bits, each lane's place among the sources' lanes, or -1)
 permute    (low, high) or one  a Permute                  what a shuffle becomes on HVX
-insert     (low, scalar)                                  a register from its low half and a scalar
+insert     (low, scalar)       its one user, or None      a register from its low half and a scalar
 lookup     (indices,)          the table
 scalarise  registers           a Scalarised               the node, with leaves for the lane and the registers
 carry                          (owner, position)          the axis of its loop
@@ -112,13 +112,13 @@ class Values:
             else self.undefined(2 * low.size)
         )
 
-    def in_halves(self, packed: Value) -> Value:
-        """A packed register, as two loads and a move that each issue beside arithmetic."""
-        family, offset = packed.attr
+    def in_halves(self, packed: Value, user: object = None) -> Value:
+        """A packed register, as two loads and a move that each issue beside arithmetic. A `user` gets its own."""
+        family, offset, _ = packed.attr
         half = packed.size // 2
-        low = self.make("packed", half, attr=packed.attr, place=packed.place)
-        high = self.make("packed", half, attr=(family, offset + half), place=packed.place, is_scalar=True)
-        return self.make("insert", packed.size, [low, high])
+        low = self.make("packed", half, attr=(family, offset, user), place=packed.place)
+        high = self.make("packed", half, attr=(family, offset + half, user), place=packed.place, is_scalar=True)
+        return self.make("insert", packed.size, [low, high], user)
 
     def shuffle(self, picks: Sequence[tuple[Value, int] | None], bits: int) -> Value:
         """The value whose lanes are the picked lanes of other values. None leaves a lane undefined."""
