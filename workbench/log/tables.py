@@ -9,6 +9,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from math import isfinite
 from pathlib import Path
@@ -26,8 +27,10 @@ _KEYWORDS = ("status", "origin")  # Editors pad and capitalise them.
 _DELIMITERS = ",;\t|"
 _FORMULA = re.compile(r"[=+\-@\s']")  # The guarding apostrophe is guarded too, so that removing one is exact.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_LARGEST_CELL = 1 << 30
+_LARGEST_CELL = 1 << 28
 _HEADER_WITHIN = 100  # Lines.
+_LONGEST_HEADER = 1 << 20  # So that a large file of another kind is not read whole, as one line.
+_MOST_PARQUET_ROWS = 2_000_000  # Compression hides them from the limit on a file's size.
 
 
 class Contents(NamedTuple):
@@ -59,7 +62,7 @@ def write_json_lines(contents: Contents, path: Path) -> None:
 def read_csv(path: Path) -> Contents:
     csv.field_size_limit(_LARGEST_CELL)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        skipped, delimiter, header = _find_header(file, path)
+        skipped, delimiter, header = _find_header(iter(partial(file.readline, _LONGEST_HEADER), ""), path)
         reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
         places = {name: header.index(name) for name in _NEEDED}
 
@@ -83,6 +86,8 @@ def read_parquet(path: Path) -> Contents:
     from pyarrow import parquet
 
     _require_columns(parquet.read_schema(path).names, path)
+    if parquet.read_metadata(path).num_rows > _MOST_PARQUET_ROWS:
+        raise LogError(f"{path} is over the limit of {_MOST_PARQUET_ROWS:,} rows for a Parquet log.")
     return contents_of(enumerate(parquet.read_table(path, columns=list(_NEEDED)).to_pylist(), 1), path)
 
 
@@ -98,7 +103,7 @@ def read_json_lines(path: Path) -> Contents:
                 yield number, record
 
     with path.open(encoding="utf-8-sig") as file:
-        return contents_of(records(file), path)
+        return contents_of(records(iter(partial(file.readline, _LARGEST_CELL), "")), path)
 
 
 def flat_records(contents: Contents) -> list[dict[str, Any]]:

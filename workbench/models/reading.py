@@ -23,10 +23,12 @@ def read_operators(file: str | os.PathLike[str]) -> list[Operator]:
     path = pathlib.Path(file).expanduser()
     require_file(path, "model", LARGEST_FILE, ModelError)
     try:
-        contents = path.read_bytes()
+        with path.open("rb") as stream:
+            is_marked = stream.read(8)[4:] == b"TFL3"
+        contents = path.read_bytes() if is_marked else b""
     except OSError as error:
         raise ModelError(f"{path} cannot be read: {error.strerror}.") from error
-    if contents[4:8] != b"TFL3":
+    if not is_marked:
         raise ModelError(f"{path} is not a TFLite model: it lacks the TFL3 mark. Convert it to an int8 .tflite file.")
     try:
         return _operators(contents)
