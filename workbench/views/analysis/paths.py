@@ -43,5 +43,6 @@ def winning_paths(searches: Iterable[Search]) -> pd.DataFrame:
         if len(paths) > 1:
             outcome |= {"runner_up": paths[1], "margin": costs[1] / costs[0]}
         place = {"workload": search.name, "target": search.first["target"], "source": search.source}
+        place["recorded"] = search.trials["recorded"].iloc[-1]
         rows.append(place | outcome)
-    return pd.DataFrame(rows, columns=["workload", "target", "source", "path", "runner_up", "margin"])
+    return pd.DataFrame(rows, columns=["workload", "target", "source", "recorded", "path", "runner_up", "margin"])

@@ -22,7 +22,8 @@ def best_paths(
     cells = winning_paths(select(study, target, workload, source))
     if len(cells) > _MOST_CELLS:
         raise WorkbenchError(f"The map holds up to {_MOST_CELLS:,} searches, not {len(cells):,}. Name a target.")
-    cells = cells.drop_duplicates(["workload", "target", "source"], keep="last")  # A redefined kernel shows its last.
+    by_age = cells.sort_values("recorded", kind="stable")  # A redefined kernel shows its latest definition.
+    cells = by_age.drop_duplicates(["workload", "target", "source"], keep="last").sort_index()
     rows, workloads = pd.factorize(cells["workload"])
     columns, benches = pd.factorize(pd.Series(list(zip(cells["target"], cells["source"], strict=True)), dtype=object))
     drawn, ax = single(ax, max(6, 3 + 2.1 * len(benches)), max(2.4, 1.5 + 0.7 * len(workloads)))
