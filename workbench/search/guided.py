@@ -116,14 +116,18 @@ class Guided(RandomSearch):
     def _vary(self, parents: list[Trial], ceiling: float) -> Shortlist | None:
         best = parents[0].point
         codes, places = self._variations[best.path].around(self._codes([p for p, _ in parents]), self._generator)
-        candidates = (
-            Candidate(point, "search", parents[places[at]][1].trial)
-            for at in np.argsort(-self._promise(codes, best), kind="stable")
-            if (point := self._encoding.point(best.path, codes[at])) not in self.taken
-            and self._bounds.get(point, 0) <= ceiling
-        )
-        chosen = tuple(islice(candidates, _SHORTLIST))
-        return Shortlist(chosen, ceiling) if chosen else None
+        chosen, changed = list[Candidate](), set[int]()
+        for at in np.argsort(-self._promise(codes, best), kind="stable"):
+            # A candidate is estimated only if those before it were pruned, so it must share none of their changes.
+            changes = set(codes[at].tolist()).difference(self._code(best).tolist())
+            if changed.isdisjoint(changes):
+                point = self._encoding.point(best.path, codes[at])
+                if point not in self.taken and self._bounds.get(point, 0) <= ceiling:
+                    chosen.append(Candidate(point, "search", parents[places[at]].row.trial))
+                    changed |= changes
+            if len(chosen) == _SHORTLIST:
+                break
+        return Shortlist(tuple(chosen), ceiling) if chosen else None
 
     def _ceiling(self, best: Point, row: Row) -> float:
         """The looser the bound proved for the best trial, the less it is trusted to prune."""
@@ -134,10 +138,9 @@ class Guided(RandomSearch):
         """The gain to be expected from compiling each of `codes`."""
         observed = self._observations(best)
         self._model.learn(self._codes(list(observed)), np.array(list(observed.values())), self._code(best))
-        outcomes = {point: row.trial for point in observed if (row := self._rows.get(point))}
-        outcomes |= dict.fromkeys(self._under_way, -1)
-        tried, trials = self._codes(list(outcomes)), np.array(list(outcomes.values()))
-        is_new = novelty(self._encoding, codes, tried, trials, self._code(best))
+        tried = [*observed, *self._under_way]
+        rows = [self._rows.get(point) for point in tried]
+        is_new = novelty(self._encoding, codes, self._codes(tried), rows, self._code(best))
         return self._model.gains(codes, self._codes(self._under_way)) * is_new**2
 
     def _observations(self, best: Point) -> dict[Point, float]:
