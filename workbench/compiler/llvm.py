@@ -16,7 +16,7 @@ _OPTIONS = (
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.
 )
 _KEEP_ORDER, _KEEP_POINTERS = '"workbench-keep-order"', '"workbench-keep-pointers"'
-_SCHEDULERS = ("enable-misched", "enable-post-misched", "enable-pipeliner")
+_REORDERING = ("enable-misched", "enable-post-misched", "enable-pipeliner", "aarch64-enable-ldst-opt")
 # These track each bit of each register, which takes most of LLVM's time and gains selected vector code nothing.
 _SLOW_ON_HVX = ("hexagon-bit", "hexagon-insert", "hexagon-loop-resched", "rdf-opt")
 _PATH_FEATURES = {
@@ -66,7 +66,7 @@ def _machine(target: Target, path: Path) -> binding.TargetMachine:
 
 def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
     keeps_order = _KEEP_ORDER in ir
-    switches = dict.fromkeys((*_SCHEDULERS, *_SLOW_ON_HVX), not keeps_order)
+    switches = dict.fromkeys((*_REORDERING, *_SLOW_ON_HVX), not keeps_order)
     switches |= dict.fromkeys(("disable-post-ra", "disable-hexagon-amodeopt"), keeps_order)
     switches["disable-lsr"] = _KEEP_POINTERS in ir
     for name, value in switches.items():  # LLVM has these for the whole process only, so each module sets them all.

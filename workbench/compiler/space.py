@@ -113,7 +113,9 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "digits": _when(plan.has_words),
         "tabulate": _when(any(tables.functions_of_a_byte(stage))),
         "pad": _when(filled),
-        "multiply_cost": _when(scaled and (plan.main.choices.digits or not weighted), (0, 1, 2, 3)),
+        "multiply_cost": _when(
+            (scaled and not weighted) or plan.main.choices.digits or (weighted and dots == [1]), (0, 1, 2, 3)
+        ),
         "shift_cost": _when(not weighted and any(node.op in ("linear", "reduce") for node in stage.nodes), (0, 1)),
     }
 
@@ -170,7 +172,8 @@ def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
     """Changes to the default that must be made together to pay off, and so are hard to reach one at a time."""
     stage, chosen = plan.main.original, plan.main.choices
     if stage.broadcasts:
-        yield {"unroll": 2 * chosen.unroll}
+        if stage.summed_products:
+            yield from ({"unroll": n * chosen.unroll} for n in ((4, 2) if isa.pairs_half_loads else (2,)))
         yield {"rows": next((n for n in (5, 6, 7, 3) if stage.height % n == 0), 5)}
         yield (
             {"blocks": max(1, chosen.blocks // 2), "rows": 2 * chosen.rows}

@@ -14,7 +14,10 @@ from workbench.targets.paths import Path
 CAPACITY = {"pipe": 2, "multiply": 1, "shift": 1, "permute": 2, "load": 2, "store": 1}
 
 ALU, TWO_ALU, SHIFT = {"pipe": 1}, {"pipe": 2}, {"pipe": 1, "shift": 1}
-MULTIPLY_LONG, MULTIPLY = {"pipe": 1, "multiply": 1}, {"pipe": 1, "multiply": 2}
+MULTIPLY_LONG, MULTIPLY = (
+    {"pipe": 1, "multiply": 1},
+    {"pipe": 1.5, "multiply": 2},
+)  # Big cores split it, little ones do not.
 
 _INTEGERS = (U8, I8, U16, I16, U32, I32)
 _FLOAT_MNEMONICS = {

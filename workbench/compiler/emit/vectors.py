@@ -214,6 +214,9 @@ class Vectors:
 
     def _apply(self, value: Value) -> Typed:
         entry, shift = value.attr
+        if len(value.args) > len(entry.operands) - bool(entry.shift):
+            high = self._apply(Value("apply", value.size // 2, value.args[:-1], value.attr, None, False))
+            return self.f.concatenate([self.f.cast(self.known[value.args[-1]], high.type), high])
         if entry.call is None:
             return by_meaning(self.f, self.isa, entry, shift, self.operands(value), value.size)
         return self._called(entry.call, value, value.size)

@@ -16,7 +16,7 @@ Needs = Sequence[Mapping[str, float]]  # For each cycle in turn.
 def is_free(value: Value, isa: InstructionSet) -> bool:
     """Whether it only names part of a register, or a lane that a multiply picks by itself."""
     if value.kind == "shuffle":
-        return isa.multiplies_by_lane and len(set(value.attr[1])) == 1
+        return isa.multiplies_by_lane and value.attr[0] > 8 and len(set(value.attr[1])) == 1
     return value.kind in ("part", "join", "undefined", "result", "carry", "constant")
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from math import inf
 from typing import NamedTuple
 
 from workbench.compiler.ordering.cores import Core
@@ -49,8 +48,6 @@ class Dependences:
         self.pace = dict(
             zip(needs, accumulate(taken, initial=0.0), strict=False)
         )  # That resource's cycles before each.
-        joins = (value.args for value in values if value.kind == "join" and value.size == core.isa.vector_bytes)
-        self._low_halves = {high: low for low, high in joins if low.kind == high.kind == "apply" and low is not high}
         self.waits = {value: list(self._waits(value)) for value in values if self.needs[value]}
         self.recurrences = [(value, wait) for value, waits in self.waits.items() for wait in waits if wait.distance]
         self.head_starts = list(self._head_starts())
@@ -80,9 +77,7 @@ class Dependences:
                     yield value, producer, wait if urgent else 0
 
     def _waits(self, value: Value) -> Iterator[Wait]:
-        low = self._low_halves.get(value, value)  # Narrowing into the high half of a register waits for its low half.
-        follows = self.pace.get(low, inf) < self.pace[value]
-        for position, arg in enumerate((*value.args, low) if follows else value.args):
+        for position, arg in enumerate(value.args):
             for producer, distance in self._producers(arg, 0):
                 latency = self.core.latency(producer, value, position)
                 yield Wait(producer, len(self.needs[producer]) - 1 + latency, distance)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from workbench.compiler.ordering import pipelining, reuse
 from workbench.compiler.ordering.cores import Core
@@ -97,7 +98,7 @@ class Placement:
             if body.iterations.stop == along.hi and self.isa.multiplies_by_lane:
                 # Each row takes a register there, so the iteration that was taken out must keep the same order.
                 last = self.values.substituted(order, {along: const(along.hi)}, results)
-                self.scopes.place(last[value] for value in order[: -2 * len(results)])
+                self.scopes.place(last[value] for value in order[: -len(results)])
 
     def _innermost(self, body: Body, roots: Sequence[Value], earlier: Mapping[Value, Value]) -> None:
         """Places a loop with no loop inside. `earlier` has the values that it carries, and their next values."""
@@ -120,6 +121,9 @@ class Placement:
         for k in range(overlapped):
             self.scopes.place(at(first + k, (store for store in leads if leads[store] > k)))
         body.carried += map(Carried, carried, at(first, carried), carried.values())
+        if body.accumulators and self.isa.pairs_half_loads:  # Nothing runs beside the loads that it starts with.
+            body.carried = [replace(each, first=self.values.at_once(each.first)) for each in body.carried]
+            self.scopes.reloaded.update(each.first for each in body.carried if each.first.kind == "packed")
         body.leaves |= zip(at(body.iterations[-1], carried.values()), carried.values(), strict=True)
         with self.scopes.inside(body):
             self.scopes.place([*statements, *(each.following for each in body.carried)])

@@ -18,7 +18,8 @@ def ready_kind(node: Node, tile: int) -> str | None:
         return "splat"
     if not is_fixed(node):
         return None
-    if not node.roles:
+    divides = node.op in ("floordiv", "mod") and node.args[1].op != "const"
+    if not node.roles and not (divides and len(node.axes) > 1):
         tabulated = node is lane or lane.extent <= _LARGEST_INDEX_TABLE or indices.repeats(node, lane, tile)
         return "index" if len(node.axes) == 1 and not node.is_float and tabulated else None
     size = prod(index.extent for index in node.axes if index is not lane or not indices.repeats(node, lane, tile))

@@ -25,6 +25,7 @@ from workbench.language.graph import Node, const, make, walk
 _REGISTER_COST = 0.05  # Of a ready-made value, so that a form which needs fewer of them wins a tie.
 _SPLAT_COST = 4  # In those, for a scalar that the loop must load.
 _PAIRING_COST = 0.3  # Two vectors may have to move into neighbouring registers.
+_LATE_COST = 1e-6  # Of computing the longer operand last, while the other takes a register.
 _FORMS_COMPARED = 2
 _SCALAR_COST = 6  # For each lane of an operation that no instruction does.
 
@@ -155,7 +156,8 @@ class Selector:
     def _candidates(self, node: Node, bits: int) -> Iterator[Op]:
         if kind := self._ready_kind(node):
             held = (1 if is_fixed(node) else _SPLAT_COST) if kind == "splat" else self.registers(bits)
-            yield Op(kind, node, bits, _REGISTER_COST * held)
+            copied = kind == "splat" and bits == 8 and self.isa.multiplies_by_lane and not is_fixed(node)
+            yield Op(kind, node, bits, _REGISTER_COST * held + copied)  # No multiply picks a byte by its lane.
             return
         match node.op:
             case "hold":
@@ -216,7 +218,10 @@ class Selector:
     def _matched(self, node: Node, bits: int) -> Iterator[Op]:
         for entry in self.isa.patterns(node, bits):
             for shift, args in self.operands_for(entry, node):
-                yield Op("apply", node, bits, self.entry_cost(entry) + sum(map(self.price, args)), args, entry, shift)
+                late = _LATE_COST * (args[0].cost < args[-1].cost)
+                yield Op(
+                    "apply", node, bits, self.entry_cost(entry) + sum(map(self.price, args)) + late, args, entry, shift
+                )
 
     def operands_for(
         self, entry: Instruction, node: Node, adds: bool = False

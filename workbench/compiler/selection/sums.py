@@ -145,7 +145,7 @@ class Sums:
             elif scale > 2 and whole is not (own := c.linear([term])) and self.select.uses[c.hold(own)] > 1:
                 op = self.select.best(c.hold(own), bits)
                 moves.append(_Move(self.select.price(op), (0,), None, (op,)))
-            moves.sort(key=lambda move: move.cost, reverse=True)
+            moves = sorted(moves, key=lambda move: move.cost)[::-1]
             best = {move.step is not None and move.step.accumulator is not None: move for move in moves}
             self._singles[term, bits, node is whole] = list(best.values())
         return self._singles[term, bits, node is whole]
@@ -245,7 +245,7 @@ def _bindings(step: Step, slot: Slot, term: Term, is_whole: bool) -> Iterator[di
         factor = const(scale // slot.scale)
         options = [] if is_whole else [[node, factor]]
         for a, b in (node.args, node.args[::-1]) if node.op == "mul" else ():
-            if factor.attr == 1 or is_fixed(b) or is_uniform(b):
+            if factor.attr == 1 or is_fixed(b) or (is_uniform(b) and factor.attr != -1):
                 options.append([a, c.hold(c.mul(b, factor))] if factor.attr != 1 else [a, b])
     for factors in options:
         operands = [step.entry.operands[position] for position, _ in slot.factors]

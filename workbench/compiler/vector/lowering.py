@@ -112,12 +112,18 @@ class Lowering:
                     )
                     for h in (0, 1)
                 ]
-                made = self.values.join(*parts)
+                made = self._merged(*parts) if op.bits == narrow.bits else self.values.join(*parts)
             if op.bits == narrow.bits:
                 result[k] = made
             else:
                 result[halves[0]], result[halves[1]] = parts
         return result[: layout.registers]
+
+    def _merged(self, low: Value, high: Value) -> Value:
+        """The instruction that narrows into a register's high half also takes its low half, and so waits for that."""
+        if low.is_defined and high.is_defined:
+            return self.values.make("apply", 2 * high.size, [*high.args, low], high.attr)
+        return self.values.join(low, high)
 
     def _half(self, value: Value, which: int) -> Value:
         halves = self.context.choices.split_loads or not self.isa.multiplies_by_lane
@@ -126,6 +132,9 @@ class Lowering:
             return self.values.make(
                 "load", count // 2, attr=(buffer, count // 2, unit), place=c.add(value.node, which * count // 2)
             )
+        if value.kind == "shuffle" and self.isa.multiplies_by_lane and len(set(value.attr[1])) == 1:
+            bits, lanes = value.attr  # In this form a 32-bit core, too, multiplies by the lane.
+            return self.values.permuted(value.args, lanes[: len(lanes) // 2], bits)
         return self.values.part(value, which)
 
     def _operand(self, op: Op, block: Block) -> Registers:

@@ -10,7 +10,7 @@ load                           (buffer, bytes, unit)      the offset; bytes beyo
 packed                         (Family, offset, user)     the record's position in its family
 store      (value,)            (buffer, bytes, unit)      the offset
 prefetch                       (buffer, width, rows, stride, last offset)     the offset
-apply      operands            (Instruction, immediate)
+apply      operands            (Instruction, immediate)   one more operand is the low half of the result
 begun      operands            the same                   the first step of an apply that takes two
 part       (value,)            which half
 join       (low, high)
@@ -119,6 +119,11 @@ class Values:
         low = self.make("packed", half, attr=(family, offset, user), place=packed.place)
         high = self.make("packed", half, attr=(family, offset + half, user), place=packed.place, is_scalar=True)
         return self.make("insert", packed.size, [low, high], user)
+
+    def at_once(self, value: Value) -> Value:
+        """Undoes `in_halves`, for a place with no arithmetic to issue beside."""
+        low = value.args[0] if value.kind == "insert" else None
+        return self.make("packed", value.size, attr=low.attr, place=low.place) if low else value
 
     def shuffle(self, picks: Sequence[tuple[Value, int] | None], bits: int) -> Value:
         """The value whose lanes are the picked lanes of other values. None leaves a lane undefined."""
