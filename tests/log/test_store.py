@@ -27,10 +27,10 @@ def test_rows_are_numbered_for_each_target_and_a_measurement_is_kept_once(tmp_pa
     assert os.listdir(path.parent) == [path.name]
 
 
-def test_two_writers_share_one_budget(tmp_path, make_row):
+def test_two_writers_share_one_budget(tmp_path, make_row, workload):
     def write(unrolls):
         log = create_log(tmp_path / "log.db")
-        return sum(log.add(make_row(unroll), "{}", budget=30) is not None for unroll in unrolls)
+        return sum(log.add(make_row(unroll), workload.to_json(), budget=30) is not None for unroll in unrolls)
 
     with ThreadPoolExecutor(2) as threads:
         assert sum(threads.map(write, (range(25), range(25, 50)))) == 30
@@ -90,6 +90,27 @@ def test_a_file_that_cannot_be_used_is_refused_and_left_alone(tmp_path, fill, ma
     with pytest.raises(LogError, match=message):
         opener(path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b'["const",9]', b'["const",8]'), (b"CREATE INDEX by", b"CREATE \xffNDEX by")],
+    ids=["the mathematics", "the schema"],
+)
+def test_a_changed_byte_is_noticed_on_loading_and_on_tuning(tmp_path, fill, make_row, old, new):
+    fill(path := tmp_path / "log.db", [make_row(1)])
+    path.write_bytes(damaged := path.read_bytes().replace(old, new))
+    for use in (lambda: wb.load(path).df, lambda: create_log(path)):
+        with pytest.raises(LogError, match="damaged"):
+            use()
+    assert path.read_bytes() == damaged
+
+
+def test_no_trial_is_added_to_a_log_whose_index_is_damaged(tmp_path, fill, make_row):
+    fill(path := tmp_path / "log.db", [make_row(1)])
+    path.write_bytes(path.read_bytes().replace(b"brightencortex-a53", b"brightencortex-a55"))
+    with pytest.raises(LogError, match="damaged"):
+        create_log(path)
 
 
 def test_loading_a_missing_log_does_not_create_it(tmp_path):

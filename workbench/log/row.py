@@ -1,5 +1,6 @@
 """One trial as it is stored. docs/logs.md describes each field."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple, get_args
 
@@ -61,6 +62,11 @@ OPTIONAL = frozenset(name for name, hint in Row.__annotations__.items() if get_a
 def params_text(params: Mapping[str, Any]) -> str:
     """Parameters as the command line takes them."""
     return ",".join(f"{name}={value}" for name, value in params.items())
+
+
+def defines(definition: str, workload: str) -> bool:
+    """Whether a definition is still the one that a fingerprint was taken of."""
+    return bool(workload) and hashlib.sha256(str(definition).encode()).hexdigest().startswith(str(workload))
 
 
 def require_known_format(version: int, name: object) -> None:

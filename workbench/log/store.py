@@ -10,7 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from workbench.log.row import EXTRA, FORMAT, IDENTITY, OPTIONAL, TYPES, LogError, Row, require_known_format
+from workbench.log.row import EXTRA, FORMAT, IDENTITY, OPTIONAL, TYPES, LogError, Row, defines, require_known_format
 
 APPLICATION_ID = int.from_bytes(b"WKBN")
 _PATIENCE = 30.0  # Seconds to wait for another writer.
@@ -67,13 +67,19 @@ class Log:
                 self._check()
 
     def require_writable(self) -> None:
-        """Fails now if a write would fail later."""
+        """Fails now if a write would fail later, or would add to a damaged file."""
+        if self._value("PRAGMA integrity_check(1)") != "ok":
+            raise self._damaged()
+        self.definitions()
         with self._transaction():
             self._db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def definitions(self) -> dict[str, str]:
         """Each workload's JSON, by fingerprint, oldest first."""
-        return dict(self._select("SELECT workload, definition FROM workloads ORDER BY rowid"))
+        found = dict(self._select("SELECT workload, definition FROM workloads ORDER BY rowid"))
+        if not all(map(defines, found.values(), found)):
+            raise self._damaged()
+        return found
 
     def rows(self, **equal: Any) -> list[Row]:
         """The rows whose fields have the given values, in the order of recording."""
@@ -182,7 +188,10 @@ class Log:
             raise LogError(f"{self.path} is not a tuning log.")
         require_known_format(self._value("PRAGMA user_version"), self.path)
         if size % self._value("PRAGMA page_size"):  # SQLite itself notices only whole missing pages.
-            raise LogError(f"{self.path} {_CAUSES[sqlite3.SQLITE_CORRUPT]}.")
+            raise self._damaged()
+
+    def _damaged(self) -> LogError:
+        return LogError(f"{self.path or 'The log'} {_CAUSES[sqlite3.SQLITE_CORRUPT]}.")
 
     def _select(self, query: str, *values: Any) -> list[Any]:
         with self._lock, self._explained():
@@ -209,6 +218,8 @@ class Log:
             code = getattr(error, "sqlite_errorcode", 0)  # Its low byte is the general kind.
             cause = _CAUSES.get(code) or _CAUSES.get(code & 0xFF, f"cannot be used: {error}")
             raise LogError(f"{self.path or 'The log'} {cause}.") from error
+        except UnicodeDecodeError as error:  # SQLite's message quotes the damaged bytes.
+            raise self._damaged() from error
         except OSError as error:
             raise LogError(f"{self.path} cannot be written: {error.strerror} ({error.filename}).") from error
 

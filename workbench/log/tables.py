@@ -5,7 +5,6 @@ Reading takes the stored fields alone, since the other columns follow from them.
 """
 
 import csv
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,7 +18,7 @@ import orjson
 import pandas as pd
 
 from workbench.log.frame import HIDDEN, to_frame
-from workbench.log.row import FORMAT, OPTIONAL, TYPES, LogError, Row, require_known_format
+from workbench.log.row import FORMAT, OPTIONAL, TYPES, LogError, Row, defines, require_known_format
 
 _NEEDED = (*Row._fields, "definition", "format")
 _NUMBERS = [name for name, kind in TYPES.items() if kind is not str]
@@ -166,7 +165,7 @@ def contents_of(records: Iterable[tuple[int, Mapping[str, Any]]], path: Path) ->
             for name in ("schedule", "details"):
                 _require_object(name, getattr(row, name))
             if definition := record["definition"]:
-                if not row.workload or not hashlib.sha256(definition.encode()).hexdigest().startswith(row.workload):
+                if not defines(definition, row.workload):
                     raise ValueError("the definition does not match its workload, so one was cut short or changed")
                 contents.definitions[row.workload] = definition
         except ValueError as error:
