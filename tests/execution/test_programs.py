@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from workbench.execution.failures import MissingTool
+from workbench.execution.failures import DeviceError, MissingTool
 from workbench.execution.folders import working_folder
 from workbench.execution.process import run_program
 from workbench.execution.tools import find_tool
@@ -80,3 +80,8 @@ with working_folder({}):
 def _emulators(parent):
     processes = psutil.process_iter(["ppid", "name"])
     return [each.pid for each in processes if each.info["ppid"] == parent and each.info["name"] == "qemu-hexagon"]
+
+
+def test_a_program_that_cannot_start_is_the_machines_fault():
+    with pytest.raises(DeviceError, match=r"did not start.*no-such-program"):
+        run_program(["no-such-program"])

@@ -130,3 +130,34 @@ def test_where_every_schedule_is_refused_one_row_says_why_and_a_baseline_wins(pr
     assert study.best().origin == "baseline" and len(asked) < 30
     with pytest.raises(wb.ScheduleError, match="within the given choices applies: Too deep"):
         wb.tune(product(), "cortex-a53", choices={"rows": 2})
+
+
+LIMITED = """
+import resource
+import sys
+import workbench as wb
+from workbench.kernels import matmul
+
+resource.setrlimit(getattr(resource, sys.argv[1]), (int(sys.argv[2]),) * 2)
+rows = []
+try:
+    wb.tune(matmul(8, 32, 16), "hexagon-v66", 1, on_row=rows.append, baselines=False)
+except wb.WorkbenchError as error:
+    print(error)
+print([row.status for row in rows])
+"""
+
+
+@pytest.mark.parametrize(
+    ("limit", "size", "ending"),
+    [
+        ("RLIMIT_AS", 3 << 30, "['ok']"),
+        ("RLIMIT_FSIZE", 4 << 20, "['ok']"),
+        ("RLIMIT_FSIZE", 1 << 15, "`ulimit -f`.\n[]"),
+        ("RLIMIT_FSIZE", 1 << 8, "File too large. The trials so far are safe.\n[]"),
+    ],
+)
+def test_a_limit_of_the_machine_is_lived_with_or_stops_the_run_and_is_never_a_row(limit, size, ending):
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-c", LIMITED, limit, str(size)]
+    assert subprocess.run(command, env=environment, capture_output=True, text=True).stdout.strip().endswith(ending)

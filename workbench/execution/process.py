@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -10,15 +11,19 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import IO
 
-from workbench.execution.failures import Timeout
+from workbench.execution.failures import DeviceError, Timeout
 from workbench.execution.tools import find_tool
 
 TIMEOUT = 120.0  # Seconds that a program gets unless its caller says otherwise.
 
 _MFD_CLOEXEC = 1
+_DID_NOT_START = re.compile(
+    r"^(setpriv|prlimit): |^qemu.*(reserve|allocate|address space)|error while loading shared libraries", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,27 @@ def run_program(
         _wait(child, timeout)
         stdout.seek(0)
         stderr.seek(0)
-        return Finished(child.returncode, stdout.read(), stderr.read())
+        finished = Finished(child.returncode, stdout.read(), stderr.read())
+    _blame_machine(finished)
+    return finished
+
+
+def own_limit(name: str) -> float:
+    """One of this process's resource limits, such as "FSIZE", which the programs that it starts inherit."""
+    if sys.platform == "win32":
+        return inf
+    import resource
+
+    limit = resource.getrlimit(getattr(resource, f"RLIMIT_{name}"))[0]
+    return inf if limit == resource.RLIM_INFINITY else limit
+
+
+def _blame_machine(finished: Finished) -> None:
+    """A program that the machine would not let run says nothing about the variant, and must not become its row."""
+    if max(len(finished.output), len(finished.errors)) >= (limit := own_limit("FSIZE")):
+        raise DeviceError(f"A run's output outgrew the limit of {limit:,} bytes on files. Raise it with `ulimit -f`.")
+    if finished.status > 0 and not finished.output and _DID_NOT_START.search(finished.complaint):
+        raise DeviceError(f"A program did not start on this machine. {finished.complaint}")
 
 
 def _wait(child: subprocess.Popen[bytes], timeout: float) -> None:
@@ -86,5 +111,8 @@ def _confinement(file_limit: int | None) -> list[str]:
     """A prefix for the command. Doing the same in `preexec_fn` would need a full fork, at four times the cost."""
     if sys.platform != "linux":
         return []
-    limits = ["--core=0", *([f"--fsize={file_limit}"] if file_limit else [])]
-    return [find_tool("setpriv"), "--pdeathsig", "KILL", find_tool("prlimit"), *limits, "--"]
+    orphan_guard = [find_tool("setpriv"), "--pdeathsig", "KILL"]
+    limits = ["--core=0"] if own_limit("CORE") else []
+    if file_limit:
+        limits.append(f"--fsize={min(file_limit, own_limit('FSIZE'))}")
+    return [*orphan_guard, find_tool("prlimit"), *limits, "--"] if limits else [*orphan_guard, "--"]

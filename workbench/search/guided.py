@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache
 from itertools import count, islice
 from math import inf, log
-from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -16,6 +15,7 @@ from workbench.log.row import Row
 from workbench.search.encoding import Encoding
 from workbench.search.model import CostModel
 from workbench.search.shortlist import Candidate, Point, Shortlist, log_bound
+from workbench.search.standings import Trial, best_first, mirrors, paths_in_turn
 from workbench.search.strategy import RandomSearch, Setting
 from workbench.search.twins import novelty
 from workbench.search.variations import Variations
@@ -24,21 +24,13 @@ from workbench.targets.paths import Path
 
 _WARM_STARTS = 2
 _PARENTS = 6
-_SHORTLIST = 3  # Candidates that one trial estimates at most. An estimate takes a third as long as a whole trial.
+_SHORTLIST = 3  # Candidates that one trial estimates at most. Each takes a third as long as a whole trial.
 _SLACK = 0.12  # How far a candidate's log bound may lie above its path's best trial's.
 _MEMORY = 128  # Observations that the model is fitted to.
-_CLOSE = 0.3  # The shortfall within which a path may yet win.
-_CLOSE_TURNS = 5  # One trial in this many goes to such a path,
-_DISTANT_TURNS = 10  # and one in this many to any path that is behind.
 _FAILURE = 1.0  # The shortfall that a failure or a refusal is taken to have.
 
 # On matrices this small, more threads only spin, on the cores that the workers need.
 _one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
-
-
-class Trial(NamedTuple):
-    point: Point
-    row: Row
 
 
 class Guided(RandomSearch):
@@ -88,25 +80,20 @@ class Guided(RandomSearch):
         self._bounds |= {point: log_bound(estimate) for point, estimate in estimates.items()}
 
     def propose(self) -> Shortlist | None:
-        ranked = _best_first(list(self._trials.values()))
-        proposals = (self._on_path(path, ranked) for path in self._paths_in_turn(ranked))
+        ranked = best_first(list(self._trials.values()))
+        paths = paths_in_turn(self.regions, ranked, next(self._turns), self.rng)
+        proposals = (self._on_path(path, ranked) for path in paths)
         if (shortlist := next(filter(None, proposals), None)) or not self.told:
             return shortlist  # Until the first result is in, a blind guess would waste a trial.
         return super().propose() or self.first_untaken(iter(self._passed_over))
-
-    def _paths_in_turn(self, ranked: list[Trial]) -> list[Path]:
-        """The path that leads, after another whose turn has come. One that may yet win has more turns."""
-        turn, paths = next(self._turns), list(dict.fromkeys([*(trial.point.path for trial in ranked), *self.regions]))
-        due = [path for path in paths[1:] if turn % (_CLOSE_TURNS if _may_win(path, ranked) else _DISTANT_TURNS) == 0]
-        return [*self.rng.sample(due, min(1, len(due))), *paths[:1]]
 
     def _on_path(self, path: Path, ranked: list[Trial]) -> Shortlist | None:
         # What works on one path is a good guess for another.
         fitted = ((self.regions[path].nearest(point.schedule), row.trial) for point, row in ranked[:1])
         transplant = self.first_untaken(Candidate(Point(path, own), "search", parent) for own, parent in fitted)
-        if transplant or _mirrors(path, ranked):
+        if transplant or mirrors(path, ranked):
             return transplant
-        parents = _best_first([trial for trial in ranked if trial.point.path == path])[:_PARENTS]
+        parents = best_first([trial for trial in ranked if trial.point.path == path])[:_PARENTS]
         ceiling = self._ceiling(*parents[0]) + self._misses * _SLACK if parents else inf
         if seed := self.first_untaken(self._seeds[path]):
             return replace(seed, ceiling=ceiling)
@@ -162,22 +149,3 @@ class Guided(RandomSearch):
 
     def _codes(self, points: list[Point]) -> np.ndarray:
         return np.array([self._code(point) for point in points], int).reshape(-1, len(self._encoding.names))
-
-
-def _may_win(path: Path, ranked: list[Trial]) -> bool:
-    is_close = any(point.path == path and shortfall(row, ranked[0].row) < _CLOSE for point, row in ranked)
-    return is_close and not _mirrors(path, ranked)
-
-
-def _mirrors(path: Path, ranked: list[Trial]) -> bool:
-    """Whether `path` has given only the leading path's code, as where a kernel has no use for newer instructions."""
-    leading = {row.binary for point, row in ranked if point.path == ranked[0].point.path != path}
-    own = {row.binary for point, row in ranked if point.path == path}
-    return bool(own) and own <= leading
-
-
-def _best_first(trials: list[Trial]) -> list[Trial]:
-    if not trials:
-        return []
-    best = winner([row for _, row in trials])
-    return sorted(trials, key=lambda trial: shortfall(trial.row, best))

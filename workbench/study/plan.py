@@ -67,6 +67,8 @@ class Plan:
             if self.on_row:
                 self.on_row(row)
 
+        for workload, bench in spaces:
+            log.reinstate(workload.fingerprint, bench.target.name)
         ledgers = [Ledger(log, workload, bench, self.started, on_row) for workload, bench in spaces]
         is_wide = self.machinery.workers or self.machinery.cluster is not None
         window = max(_WINDOW, ceil(driver.pool.size / len(ledgers))) if is_wide else _WINDOW

@@ -26,7 +26,7 @@ REFUSED = "refused"  # The schedule does not apply.
 PRUNED = "pruned"  # No candidate's bound was good enough to compile it.
 DUPLICATE = "duplicate"  # The machine code is that of an earlier trial.
 
-_SET_UP_FAULTS = (MissingTool, DeviceError, TargetError, OSError)
+_SET_UP_FAULTS = (MissingTool, DeviceError, TargetError)
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def failure(error: Exception, status: str = "compile error") -> Result:
     """The result that `error` stands for, with `status` if it is of no known kind."""
     if isinstance(error, _SET_UP_FAULTS):
         raise error
+    if isinstance(error, OSError):
+        raise DeviceError(f"A trial cannot run on this machine: {error}. The trials so far are safe.") from error
     if isinstance(error, ScheduleError):
         return Result(REFUSED, str(error))
     if isinstance(error, VariantFailure):

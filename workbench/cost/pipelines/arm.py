@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from workbench.targets.timing import MULTIPLIES, in_order_latency
+
 FLAGS = "flags"
 
 _REGISTER = re.compile(r"\b(?:([xwrvqdshb])(\d+)(?:\.(\d*)([bhsdq]))?|sp|lr|[xw]zr)\b(\[\d*\])?")
@@ -24,13 +26,6 @@ _READS_FLAGS = re.compile(
 _ACCUMULATES = re.compile(r"(v|[suf]|us|su|[sv]qr?d)?(m?ml[as]|dot|aba|adal|padal|r?sra|fm[as]$)")
 _MERGES = re.compile(r"mov[kt]|v?(bsl|bit|bif|tbx|sli|sri)|bf[ix]|\w*n2$")
 _EXCHANGES = re.compile(r"v(zip|uzp|trn|swp)")
-_MULTIPLIES = re.compile(r"mul|ml[as]|dot|madd|msub")
-# The first that matches gives a vector instruction's latency, after LLVM's schedule for the A55. The rest take 2.
-_LATENCIES = (
-    (13, re.compile(r"div|sqrt")),
-    (4, re.compile(rf"{_MULTIPLIES.pattern}|q\w*(xtu?n|shru?n|movu?n|sh[lu])|r(add|sub)hn|aba|adal")),
-    (3, re.compile(r"^[suv]q|rsh|sra|(add|sub)([lwpv]|hn)|padd|ab[ds]|(min|max)[pv]")),
-)
 
 
 @dataclass(frozen=True)
@@ -60,7 +55,7 @@ def decode(text: str, aarch64: bool) -> Instruction:
     if _COMPARE.match(name) or _SETS_FLAGS.match(name):
         results += (FLAGS,)
     if not any(register[0] == "v" for register in results + sources):
-        latency = 8 if "div" in name else 3 if _MULTIPLIES.search(name) else 1
+        latency = 8 if "div" in name else 3 if MULTIPLIES.search(name) else 1
         return Instruction("integer", 64, latency, sources + (results if _MERGES.match(name) else ()), results)
 
     floating = (name[0] == "f" or ".f" in mnemonic or "cvt" in name) and "mov" not in name
@@ -68,7 +63,7 @@ def decode(text: str, aarch64: bool) -> Instruction:
     accumulators = results if _ACCUMULATES.match(name) else ()
     if lane or _MERGES.match(name) or _EXCHANGES.match(name) or (floating and accumulators):
         sources, accumulators = sources + results, ()
-    latency = max(next((cycles for cycles, pattern in _LATENCIES if pattern.search(name)), 2), 4 * floating)
+    latency = in_order_latency(name, floating)
     bits = max(_bits(operand) for operand in operands if operand[0] != "{")
     fills = any(register[0] == "r" for register in sources)
     return Instruction("vector", bits, latency, sources, results, accumulators, fills_vector=fills)

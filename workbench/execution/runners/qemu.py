@@ -4,7 +4,7 @@ from workbench.compiler.code import Code
 from workbench.errors import TargetError
 from workbench.execution.harness.job import Job
 from workbench.execution.harness.program import Program, link
-from workbench.execution.process import Finished, run_program
+from workbench.execution.process import Finished, own_limit, run_program
 from workbench.execution.runners.runner import Runner
 from workbench.execution.tools import find_tool
 from workbench.targets.cores import AARCH64, ARM, HEXAGON, Target
@@ -12,6 +12,7 @@ from workbench.targets.paths import Path
 
 # The least core that has each path, so that an instruction from a later one faults.
 _AARCH64_CORES = {Path.NEON_DOTPROD: "cortex-a76", Path.NEON_I8MM: "max,sve=off"}
+_GUEST_SPACE = 1 << 32
 _ELF_FLAGS = slice(36, 40)
 _HEXAGON_V66 = (0x66).to_bytes(4, "little")
 
@@ -52,4 +53,6 @@ def qemu_command(program: Program, linked: bytes, *options: str) -> list[str | b
         options += ("-cpu", target.cpu)
     elif target.arch == AARCH64:
         options += ("-cpu", _AARCH64_CORES.get(program.path, "cortex-a53"))
+    if target.arch.pointer_bits == 32 and (room := own_limit("AS")) < 2 * _GUEST_SPACE:
+        options += ("-R", f"{int(room) // 2 >> 20}M")  # QEMU would reserve all of the guest's addresses, and fail.
     return [qemu, *options, bytes(executable)]
