@@ -80,7 +80,7 @@ def _that_fits(
     workload: Workload, target: Target, path: Path, start: Schedule, options: Mapping[str, tuple[Value, ...]]
 ) -> Schedule:
     """`start` with its tile made smaller, one choice after another, until the registers nearly suffice."""
-    for name in ("planes", "rows", "blocks", "fuse", "lanes", "carry"):
+    for name in ("planes", "rows", "blocks", "fuse", "lanes", "carry", "align"):
         smaller = start.replace(**{name: options[name][0]}) if name in options else start
         with suppress(ScheduleError):
             if smaller != start and estimate(workload, target, path, start).spare_registers > -_HOPELESS_SPILLS:

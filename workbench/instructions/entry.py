@@ -140,6 +140,10 @@ class Instruction:
             for position, operand in enumerate(self.operands)
         )
 
+    @cached_property
+    def operands_by_leaf(self) -> dict[Node, Operand]:
+        return {leaves[0]: operand for leaves, operand in zip(self.variables, self.operands, strict=True)}
+
     @property
     def sample(self) -> Node:
         """Its pattern, for the least immediate."""

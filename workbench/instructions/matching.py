@@ -1,6 +1,7 @@
 """Finds the operands for which an instruction's meaning equals an expression."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from workbench.instructions.entry import Instruction, Operand
 from workbench.language import canonical as c
@@ -22,15 +23,19 @@ def shifts_in(node: Node) -> list[int]:
     )
 
 
-def matches(entry: Instruction, subject: Node) -> Iterator[tuple[int | None, list[Node | None]]]:
+@lru_cache(maxsize=1 << 14)
+def matches(entry: Instruction, subject: Node) -> list[tuple[int | None, list[Node | None]]]:
     """Each way for `entry` to compute `subject`: its immediate, and a node for each other operand."""
     shifts: Sequence[int | None] = [None]
     if entry.shift:
         shifts = [n for n in shifts_in(subject) if entry.shift.range[0] <= n <= entry.shift.range[1]]
-    for shift in shifts:
-        operands = {leaves[0]: operand for leaves, operand in zip(entry.variables, entry.operands, strict=True)}
-        for binding in _Matcher(operands).match(entry.pattern(shift), subject, {}):
-            yield shift, [binding.get(leaf) for leaf in operands]
+    operands = entry.operands_by_leaf
+    matcher = _Matcher(operands)
+    return [
+        (shift, [binding.get(leaf) for leaf in operands])
+        for shift in shifts
+        for binding in matcher.match(entry.pattern(shift), subject, {})
+    ]
 
 
 class _Matcher:

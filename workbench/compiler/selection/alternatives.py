@@ -46,6 +46,10 @@ def _is_power(node: Node) -> bool:
     return node.op == "const" and node.attr.bit_count() == 1
 
 
+def is_shift(node: Node) -> bool:
+    return node.op == "floordiv" and _is_power(node.args[1])
+
+
 def _saturated(value: Node, dtype: DType) -> Node:
     return c.hold(c.clip(value, dtype.lo, dtype.hi))
 
@@ -112,13 +116,7 @@ def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
     terms, constant = c.terms_of(a)
     if 2 * constant == divisor and a.dtype.bits > (plain := c.linear(terms)).dtype.bits and divisor > 2:
         yield c.floordiv(c.add(c.floordiv(plain, constant), 1), 2)  # Rounds without overflowing.
-    whole = c.linear((term, (scale + divisor // 2) // divisor) for term, scale in terms)
-    rest = c.sub(a, c.mul(whole, divisor))
-    if (lifted := c.sub(rest, rest.lo // divisor * divisor)).dtype.bits < a.dtype.bits:
-        rest = (
-            rest if rest.dtype.bits == lifted.dtype.bits else lifted
-        )  # Whole multiples need not pass through the shift.
-        yield c.add(c.multiples(c.sub(a, rest), divisor)[0], c.floordiv(rest, divisor))
+    yield from _without_multiples(a, divisor)
     if len(terms) != 1 or (terms[0][1] == 1 and terms[0][0].op != "mul"):
         return
     term, scale = terms[0]
@@ -130,6 +128,15 @@ def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
             raised = c.hold(c.mul(factors[0], scale * high // divisor))
             if raised.dtype.bits <= high.bit_length():
                 yield c.floordiv(c.add(c.mul(raised, factors[1]), constant * high // divisor), high)
+
+
+def _without_multiples(a: Node, divisor: int) -> Iterator[Node]:
+    """Whole multiples need not pass through the division, and what is left may fit narrower lanes."""
+    whole = c.linear((term, (scale + divisor // 2) // divisor) for term, scale in c.terms_of(a)[0])
+    rest = c.sub(a, c.mul(whole, divisor))
+    lift = rest.lo // divisor if rest.dtype.bits > c.sub(rest, rest.lo).dtype.bits else 0
+    if (rest := c.sub(rest, lift * divisor)).dtype.bits < a.dtype.bits:
+        yield c.add(whole, lift, c.floordiv(rest, divisor))
 
 
 def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:

@@ -11,7 +11,7 @@ from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform, lane_axis
 from workbench.compiler.algebra.limbs import in_limbs
 from workbench.compiler.algebra.reductions import identity
-from workbench.compiler.selection.alternatives import alternatives
+from workbench.compiler.selection.alternatives import alternatives, is_shift
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.compiler.selection.ready import ready_kind
 from workbench.compiler.selection.sums import Sums, could_wrap
@@ -55,6 +55,8 @@ class Selector:
         self.uses.update(_shared_multiples(roots))
         self._ready_kind = cache(partial(ready_kind, tile=setting.tile))
         self._repeated: set[Node] = set()
+        self._seen: set[Node] = set()  # In other forms,
+        self._final: set[Node] = set()  # and not to be rewritten again.
         self.sums = Sums(self)
         self._folds = count()  # One reduction may be computed at two widths, each with its own accumulators.
         self._costs: dict[Instruction, float] = {}
@@ -195,18 +197,22 @@ class Selector:
         """The cheapest of the instructions that match, and of the first few other forms that can be done."""
         best = cheapest(*self._matched(node, bits))
         snug = best.cost < inf and all(arg.dtype.bits <= bits for arg in node.args)
-        forms = (self._in_form(node, form, bits) for form in alternatives(node, bits, snug) if form is not node)
+        others = alternatives(node, bits, snug) if node not in self._final else ()
+        forms = (self._in_form(node, form, bits) for form in others if form is not node)
         best = cheapest(best, *islice((op for op in forms if op.cost < inf), _FORMS_COMPARED))
         narrow = in_limbs(node) if best.cost == inf and bits == 32 else None
         return self._in_form(node, narrow, bits) if narrow else best
 
     def _in_form(self, node: Node, form: Node, bits: int) -> Op:
-        self._count_uses(form)
+        fresh = [inner for inner in walk([form], lambda inner: inner not in self.uses) if inner not in self.uses]
+        if is_shift(node):  # Its forms suit one instruction each, and forms of those would only breed.
+            self._final.update(inner for inner in fresh if is_shift(inner) and inner not in self._seen)
+        self._seen.update(fresh)
+        self._count_uses(fresh)
         return self._same(node, self._vectorised(form, bits))
 
-    def _count_uses(self, alternative: Node) -> None:
+    def _count_uses(self, fresh: Sequence[Node]) -> None:
         """Notes what a new form holds and uses twice. That is computed once, but gets no discount over other forms."""
-        fresh = (node for node in walk([alternative], lambda node: node not in self.uses) if node not in self.uses)
         uses = Counter(arg for node in fresh for arg in node.args if arg.op == "hold")
         self._repeated.update(arg for arg in uses if uses[arg] > 1)
         # One with a range of its own belongs to this form alone.

@@ -1,7 +1,5 @@
 """Loads of whole vectors, none of which touches a byte that it may not."""
 
-from functools import cache
-
 import numpy as np
 
 from workbench.compiler.vector.blocks import Block
@@ -33,7 +31,7 @@ class Row:
             self.safe = (
                 range(min(self.safe.start, wanted.start), max(self.safe.stop, wanted.stop)) if self.safe else wanted
             )
-        self.register = cache(self._register)
+        self._registers: dict[tuple[int, ...], Value] = {}
 
     def picks(self, elements: np.ndarray, stride: int, width: int, on_grid: bool) -> list[Pick]:
         """Where each element is, if windows of `width` elements are dealt by `stride`."""
@@ -61,6 +59,9 @@ class Row:
         moving, offset = self.address.split()
         is_known = self.isa.aligned_memory and moving.alignment >= self.isa.vector_bytes
         return -(offset % self.isa.vector_bytes) // self.unit if is_known else 0
+
+    def register(self, *key: int) -> Value:
+        return self._registers.get(key) or self._registers.setdefault(key, self._register(*key))
 
     def _register(self, start: int, width: int, stride: int, phase: int) -> Value:
         """Every `stride`th element from `start + phase`."""

@@ -27,16 +27,16 @@ _Tree = int | tuple[int, _Step] | _Step  # The number of a source, one half of a
 
 class HvxValues(Values):
     def permuted(self, sources: Sequence[Value], lanes: Sequence[int], bits: int) -> Value:
-        def made(tree: _Tree) -> Value:
-            match tree:
-                case (Permute() as permute, *operands):
-                    return self.make("permute", len(permute.places), map(made, operands), permute)
-                case (int(half), pair):
-                    return self.part(made(pair), half)
-            assert isinstance(tree, int)
-            return sources[tree]
+        return self._made(_plan(tuple(lanes), bits // 8), sources)
 
-        return made(_plan(tuple(lanes), bits // 8))
+    def _made(self, tree: _Tree, sources: Sequence[Value]) -> Value:
+        match tree:
+            case (Permute() as permute, *operands):
+                return self.make("permute", len(permute.places), [self._made(x, sources) for x in operands], permute)
+            case (int(half), pair):
+                return self.part(self._made(pair, sources), half)
+        assert isinstance(tree, int)
+        return sources[tree]
 
 
 @lru_cache(maxsize=4096)
@@ -75,7 +75,9 @@ def _at_once(sources: Sequence[_Tree], places: np.ndarray) -> _Tree | None:
 
 @cache
 def _alignment(move: int, size: int) -> Permute:
-    name, count = ("valignbi", move) if move < 8 else ("vlalignbi", size - move) if size - move < 8 else ("valignb", move)
+    name, count = (
+        ("valignbi", move) if move < 8 else ("vlalignbi", size - move) if size - move < 8 else ("valignb", move)
+    )
     return Permute(name, tuple(range(move, move + size)), hvx.VP, count)
 
 
@@ -115,7 +117,9 @@ def _routed(source: _Tree, places: np.ndarray) -> _Tree:
 
 def _through_network(source: _Tree, places: np.ndarray) -> tuple[_Tree, np.ndarray]:
     """The better of the two passes, and the bytes that it gets to their places."""
-    passes = {name: networks.one_pass(places.tolist(), rising) for name, rising in (("vdelta", False), ("vrdelta", True))}
+    passes = {
+        name: networks.one_pass(places.tolist(), rising) for name, rising in (("vdelta", False), ("vrdelta", True))
+    }
     name = max(passes, key=lambda name: passes[name][1].sum())
     control, routed = passes[name]
     return (Permute(name, tuple(np.where(routed, places, -1).tolist()), hvx.VP, control), source), routed
