@@ -1,5 +1,6 @@
 """The strategies on a made-up landscape, where the best schedule is known."""
 
+import json
 from collections import deque
 from math import exp, log2
 from statistics import median
@@ -14,7 +15,7 @@ from workbench.log.row import Row
 from workbench.search.guided import Guided
 from workbench.search.region import Region, check_limits
 from workbench.search.relatives import nearest_winners
-from workbench.search.shortlist import Point
+from workbench.search.shortlist import Point, as_details
 from workbench.search.strategy import Exhaustive, RandomSearch, Setting
 from workbench.search.winner import shortfall, winner
 from workbench.targets.paths import Path
@@ -176,6 +177,13 @@ def test_a_hopeless_seed_is_pruned():
     space = Space(CHOICES, DEFAULT.replace(rows=4, vectors=3), (*seeds, hopeless, promising))
     tried = [each.point.schedule for each in search(Guided, 12, space=space)]
     assert promising in tried and hopeless not in tried
+
+
+def test_a_resumed_search_prunes_by_the_bounds_in_the_log():
+    strategy, point = Guided(Setting({Path.NEON: Region.within(SPACE, {})}, "0")), Point(Path.NEON, DEFAULT)
+    strategy.tell(point, row(0, "NEON", DEFAULT, 1100, details=json.dumps(as_details(Estimate(1000, 4, 12)))))
+    shortlist = strategy.ask()
+    assert shortlist.accepts(Estimate(1100, 4, 12)) and not shortlist.accepts(Estimate(2000, 4, 12))
 
 
 def test_a_path_that_gives_the_leaders_code_only_repeats_its_best(monkeypatch):

@@ -14,7 +14,7 @@ from workbench.compiler.schedule import Schedule
 from workbench.log.row import Row
 from workbench.search.encoding import Encoding
 from workbench.search.model import CostModel
-from workbench.search.shortlist import Candidate, Point, Shortlist, log_bound
+from workbench.search.shortlist import Candidate, Point, Shortlist, log_bound, logged_bound
 from workbench.search.standings import Trial, best_first, mirrors, paths_in_turn
 from workbench.search.strategy import RandomSearch, Setting
 from workbench.search.twins import novelty
@@ -71,6 +71,8 @@ class Guided(RandomSearch):
             self._rows[point] = row if row and row.ok else None
             if row and row.ok and point.schedule in self.regions[point.path]:
                 self._trials.setdefault(row.trial, Trial(point, row))
+                if point not in self._bounds and (bound := logged_bound(row)) is not None:  # From an earlier run.
+                    self._bounds[point] = bound
 
     def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
         super().screened(shortlist, estimates)

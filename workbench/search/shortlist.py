@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from math import inf, log, sqrt
 from typing import NamedTuple
 
+import orjson
+
 from workbench.compiler.code import Estimate
 from workbench.compiler.schedule import Schedule
+from workbench.log.row import Row
 from workbench.targets.paths import Path
 
 _SPILLS = 0.07  # The weight of the registers that a loop lacks, against its resource bound.
@@ -28,6 +31,17 @@ class Candidate:
 def log_bound(estimate: Estimate) -> float:
     """An estimate as one number, on the scale of log cost."""
     return log(max(estimate.cycles, 1)) + _SPILLS * sqrt(max(-estimate.spare_registers, 0))
+
+
+def as_details(estimate: Estimate) -> dict[str, float]:
+    """What a row keeps of its estimate."""
+    return {"estimate": estimate.cycles, "spare_registers": estimate.spare_registers}
+
+
+def logged_bound(row: Row) -> float | None:
+    details = orjson.loads(row.details)
+    cycles, spare = details.get("estimate"), details.get("spare_registers")
+    return None if cycles is None or spare is None else log_bound(Estimate(cycles, 0, spare))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from workbench.compiler.schedule import Schedule
 from workbench.language.workload import Workload
 from workbench.log.row import Row, params_text
 from workbench.log.store import Log
-from workbench.search.shortlist import Point
+from workbench.search.shortlist import Point, as_details
 from workbench.study.job import Outcome
 from workbench.targets.paths import Path
 from workbench.trial.bench import Bench
@@ -53,7 +53,7 @@ class Ledger:
         candidate, result = outcome.candidate, outcome.result
         details = dict(result.figures)
         if bound := outcome.estimates.get(candidate.point):
-            details |= {"estimate": bound.cycles, "spare_registers": bound.spare_registers}
+            details |= as_details(bound)
         figures = {name: details.pop(name, None) for name in _OWN_COLUMNS}
         row = Row(
             kernel=self.workload.name,
