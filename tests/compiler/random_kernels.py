@@ -164,6 +164,36 @@ class Draw:
 
         return wb.compute(shape, element)
 
+    def rearranged(self):
+        """Transposes, sums over blocks, and short filters, all with no border."""
+        rng = self.rng
+        height, width = rng.choice([3, 17, 33, 130]), rng.choice(WIDTHS[3:20])
+        size, narrow = rng.choice([2, 4, 8]), ["uint8", "int8", "int16", "uint16"]
+        i, j, k = wb.axis(rng.choice([1, 2, 3])), wb.axis(size), wb.axis(rng.choice([3, 5, 7, 12, 40]))
+
+        def turned():
+            a, flip = self.operand((width, height)), rng.random() < 0.5
+            return (height, width), lambda y, x: a[width - 1 - x if flip else x, y]
+
+        def pooled():
+            a, b = (self.operand((9, size * width), narrow) for _ in range(2))
+            term = rng.choice([lambda at: a[at], lambda at: abs(a[at] - b[at]), lambda at: a[at] > b[at]])
+            return (3, width), lambda y, x: wb.sum(term((3 * y + i, size * x + j)), (i, j))
+
+        def filtered():
+            length, step = rng.choice([64, 512, 520]), rng.choice([1, 1, 2])
+            a, taps = self.operand((2, step * length + 40), narrow), self.operand((40,), narrow, weights=True)
+            return (2, length), lambda y, x: wb.sum(a[y, step * x + k] * taps[k], k)
+
+        def multiplied():
+            depth, transposed = rng.choice([20, 33, 64]), rng.random() < 0.5
+            a, r = self.operand((17, depth), narrow), wb.axis(depth)
+            b = self.operand((width, depth) if transposed else (depth, width), narrow)
+            return (17, width), lambda y, x: wb.sum(a[y, r] * (b[x, r] if transposed else b[r, x]), r)
+
+        shape, value = rng.choice([turned, filtered, multiplied, *[pooled] * (not self.floats)])()
+        return wb.compute(shape, lambda y, x: self.stored(self.value(lambda: value(y, x), rng.choice([0, 0, 1]))))
+
     def layer(self):
         rng = self.rng
         m, n, k = rng.choice([1, 2, 5, 9]), rng.choice(WIDTHS[:20]), rng.choice([1, 3, 4, 9, 16, 27, 33, 64, 130])
@@ -210,7 +240,15 @@ def random_workload(rng, floats):
     def drawn():
         draw = Draw(rng, floats)
         return rng.choice(
-            [draw.elementwise, draw.elementwise, draw.stencil, draw.resampled, draw.layer, draw.reduced]
+            [
+                draw.elementwise,
+                draw.elementwise,
+                draw.stencil,
+                draw.resampled,
+                draw.layer,
+                draw.reduced,
+                draw.rearranged,
+            ]
         )()
 
     while True:

@@ -30,6 +30,13 @@ EXPRESSIONS = [
     ("vasrhubrndsat sqrshrun vqrshrun -",  lambda a: wb.saturate(a + 8 >> 4, U8), I16),
     ("vpopcounth cnt vcnt vpshufb",        lambda a: wb.cast(wb.popcount(a), U16), U16),
     ("- uaddlp vpaddl -",                  lambda a: wb.cast(wb.popcount(a), "uint32"), "uint32"),
+    ("vnavgub uhsub vhsub -",              lambda a, b: wb.cast(a - b >> 1, I8), U8, U8),
+    ("vmpyhss sqdmulh vqdmulh -",          lambda a: wb.cast(a * 3641 >> 15, I16), I16),
+    ("vasrh.acc ssra vsra -",              lambda a, b: wb.cast(a + (b >> 3), I16), I16, I16),
+    ("vaddbq - - -",                       lambda a, b, c: wb.cast(c + 4 * (a < b), U8), U8, U8, U8),
+    ("- uabal vabal -",                    lambda a, b, c: wb.cast(c + abs(a - b), U16), U8, U8, U16),
+    ("vrounduhub raddhn vraddhn -",        lambda a, b: wb.cast((a * b + 127) // 255, U8), U8, U8),
+    ("vabsdiffub uabd vabd -",             lambda a, b: wb.cast((a - b) * (a - b), U16), U8, U8),
     ("- - - vpmulhuw",                     lambda a, b: wb.cast(a * b >> 16, U16), U16, U16),
 ]
 PRODUCTS = [

@@ -1,6 +1,6 @@
 """The one place that calls LLVM. Its errors abort the process, so run untried code generation in a worker."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from llvmlite import binding
 
@@ -93,6 +93,7 @@ def optimise(ir: str, target: Target, path: Path, vectorise: bool) -> str:
     return str(module)
 
 
+@lru_cache(maxsize=64)  # Many schedules come to the same code.
 def compile_object(ir: str, target: Target, path: Path) -> bytes:
     """A position-independent ELF object from the text of a module."""
     return _machine(target, path).emit_object(_module(ir, target, path))

@@ -1,22 +1,19 @@
-"""The choices that matter for a workload, their defaults, and the other places where a search should start."""
+"""The choices that matter for a workload, and the values that a search tries for each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import gcd, prod
 
-from workbench.compiler import defaults
+from workbench.compiler import defaults, starts
 from workbench.compiler.algebra import indices, tables
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.plan import Plan
 from workbench.compiler.build import estimate
 from workbench.compiler.checks import NAMES, require_support
-from workbench.compiler.choices import Given
 from workbench.compiler.ordering.cores import in_order_core
 from workbench.compiler.schedule import Schedule, Space, Value
-from workbench.errors import ScheduleError
 from workbench.instructions.sets import InstructionSet, instruction_set
 from workbench.language.graph import walk
 from workbench.language.workload import Workload
@@ -24,8 +21,6 @@ from workbench.targets.cores import Target
 from workbench.targets.paths import BASELINES, Path
 
 _SIZES = (1, 2, 3, 4, 5, 6, 7, 8)
-_HOPELESS_SPILLS = 24  # Registers short. So many slow a loop down, and can outgrow the stack that a call may use.
-_LARGE_TILE = 200  # Operations times registers, past which a default tile is checked for that.
 
 
 @lru_cache(maxsize=64)
@@ -34,59 +29,24 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
     if path in BASELINES:
         return Space({}, Schedule())
     isa = instruction_set(target, path)
-    plans = _plans(workload, isa)
+    plans = starts.plans(workload, isa)
     chosen = asdict(plans[0].main.choices)
     values: dict[str, set[Value]] = defaultdict(set)
     for plan in plans:
         for name, own in {**_algebra(plan, isa), **_loops(plan, isa)}.items():
             values[name].update(own, [chosen[name], getattr(plan.main.choices, name)] if own else [])
     options = {name: _in_order(name, own) for name, own in values.items() if len(own) > 1}
-    default, *others = (Schedule({name: getattr(plan.main.choices, name) for name in options}) for plan in plans)
-    stage = plans[0].main.stage
-    tile = chosen["planes"] * chosen["rows"] * min(chosen["blocks"], 3) * chosen["lanes"] // isa.lanes(32)
-    if tile * len(stage.nodes) > _LARGE_TILE:
-        default = _that_fits(workload, target, path, default, options)
+    schedules = [Schedule({name: getattr(plan.main.choices, name) for name in options}) for plan in plans]
+    default = starts.default(plans[0], schedules, options, partial(estimate, workload, target, path))
     seeds = (
         default.replace(**{name: value for name, value in changes.items() if value in options.get(name, ())})
-        for changes in (*others, *_seeds(plans[0], isa))
+        for changes in (*schedules, *starts.seeds(plans[0], isa))
     )
     return Space(options, default, tuple(seed for seed in dict.fromkeys(seeds) if seed != default))
 
 
-def _plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
-    """The default plan, and those for the choices that change what suits all the others."""
-    plans = [Plan(workload, isa, {})]
-    stage = plans[0].main.original
-    starts: list[Given] = [{"vectorise": view} for view in plans[0].main.views[1:]]
-    if plans[0].has_words:
-        views = Plan(workload, isa, {"digits": True}).main.views
-        starts += [{"digits": True, "multiply_cost": 3, "vectorise": view} for view in views]
-    if plans[0].fusible:
-        starts.append({"fuse": False})
-    if not stage.summed_products and stage.decimates:
-        sizes = defaults.dot_sizes(stage, isa)[1:]
-        starts += [{"separate": first, "dot": size} for size in sizes for first in ("no", "horizontal")]
-    for start in starts:
-        with suppress(ScheduleError):
-            plans.append(Plan(workload, isa, start))
-    return plans
-
-
 def _in_order(name: str, values: set[Value]) -> tuple[Value, ...]:
     return tuple(sorted(values, key=NAMES[name].index if name in NAMES else None))
-
-
-def _that_fits(
-    workload: Workload, target: Target, path: Path, start: Schedule, options: Mapping[str, tuple[Value, ...]]
-) -> Schedule:
-    """`start` with its tile made smaller, one choice after another, until the registers nearly suffice."""
-    for name in ("planes", "rows", "blocks", "fuse", "lanes", "carry", "align"):
-        smaller = start.replace(**{name: options[name][0]}) if name in options else start
-        with suppress(ScheduleError):
-            if smaller != start and estimate(workload, target, path, start).spare_registers > -_HOPELESS_SPILLS:
-                break
-        start = smaller
-    return start
 
 
 def _when(matters: object, values: Iterable[Value] = (False, True)) -> tuple[Value, ...]:
@@ -97,6 +57,8 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
     stage = plan.main.original
     nodes, dots = list(walk(stage.values)), defaults.dot_sizes(stage, isa)
     scaled = any(node.op == "linear" and node.roles and set(node.attr[0]) - {1, -1} for node in nodes)
+    sums = (node for node in stage.nodes if node.op in ("linear", "reduce"))
+    fusing = any(term.op in ("abs", "floordiv") for node in sums for term in node.args)
     filled = any(indices.bordered_dims(node) and not isinstance(node.attr.border, str) for node in nodes)
     weighted = any(is_fixed(a) or is_uniform(a) for node in stage.summed_products for a in node.args)
     return {
@@ -116,7 +78,7 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "multiply_cost": _when(
             (scaled and not weighted) or plan.main.choices.digits or (weighted and dots == [1]), (0, 1, 2, 3)
         ),
-        "shift_cost": _when(not weighted and any(node.op in ("linear", "reduce") for node in stage.nodes), (0, 1)),
+        "shift_cost": _when(not weighted and (scaled or fusing), (0, 1)),
     }
 
 
@@ -166,34 +128,3 @@ def _loops(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         ),
         "split_loads": _when(isa.pairs_half_loads),
     }
-
-
-def _seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
-    """Changes to the default that must be made together to pay off, and so are hard to reach one at a time."""
-    stage, chosen = plan.main.original, plan.main.choices
-    if stage.broadcasts:
-        if stage.summed_products:
-            yield from ({"unroll": n * chosen.unroll} for n in ((4, 2) if isa.pairs_half_loads else (2,)))
-        yield {"rows": next((n for n in (5, 6, 7, 3) if stage.height % n == 0), 5)}
-        yield (
-            {"blocks": max(1, chosen.blocks // 2), "rows": 2 * chosen.rows}
-            if chosen.blocks > 1
-            else {"lanes": chosen.lanes // 2, "rows": 8}
-        )
-        yield {"lanes": chosen.lanes // 2, "blocks": 3, "rows": 4}
-        yield {"flip": False}
-    elif stage.slides:
-        sliding = {"inner": "down", "peel": True, "separate": "horizontal", "cascade": True}
-        streaming = {"inner": "across", "peel": True, "align": True}
-        yield {"rows": 3} if isa.aligned_memory else {"strip": 0, "rows": 6}
-        yield {**streaming, "separate": "horizontal", "cascade": True, "rows": 6}
-        yield {**streaming, "separate": "vertical", "cascade": False, "rows": 4}
-        yield {**sliding, "rows": 4, "blocks": 2 if isa.aligned_memory else 1, "align": True}
-        yield {**sliding, "rows": 2, "blocks": 2}
-        yield {"separate": "no", "cascade": False, "rows": 4}
-    else:
-        yield {"blocks": 2 * chosen.blocks}
-        yield {"rows": 2 * chosen.rows}
-    yield {"planes": 2, "rows": 1} if chosen.planes == 1 else {"rows": min(8, stage.height)}
-    yield {"tabulate": not chosen.tabulate}
-    yield {"multiply_cost": 3, "shift_cost": 1}

@@ -117,10 +117,12 @@ def in_limbs(node: Node) -> Node | None:
     return None
 
 
-def narrow_sums(node: Node) -> Node:
+def narrow_sums(has_wide_lanes: bool, node: Node) -> Node:
     """Splits a wide sum of several terms before its products are regrouped. A lone product may have an instruction."""
     value = node
     while value.op in ("min", "max", "floordiv", "lt") and not is_fixed(value):
         value = max(value.args, key=lambda arg: arg.dtype.bits)
     several = value.op == "reduce" or (value.op == "linear" and (len(value.args) > 1 or value.args[0].op == "reduce"))
+    if has_wide_lanes and value.op == "reduce" and value.attr == "add":  # Only limbs of its factors beat such lanes.
+        several = any(_term(value.args[0], 1, shift).summed(value.args[1:]).fit for shift in _SPLITS)
     return (several and is_wide(value) and not is_fixed(value) and in_limbs(node)) or node

@@ -1,6 +1,7 @@
 """From a workload to stages whose arithmetic is ready for instruction selection."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 from workbench.compiler import defaults
@@ -53,7 +54,7 @@ class Plan:
         self.has_words = defaults.multiplies_bytes_faster(isa) and any(map(digits.has_word_products, bodies.values()))
         self._everywhere["digits"] = given.get("digits", False) and self.has_words
         bytes_ = digits.Digits()
-        for rule in (bytes_.split, narrow_sums)[not self._everywhere["digits"] :]:
+        for rule in (bytes_.split, partial(narrow_sums, 64 in isa.widths))[not self._everywhere["digits"] :]:
             bodies = {tensor: c.rewrite([body], rule)[0] for tensor, body in bodies.items()}
         self.fusible = bool(fusion.inlined_tensors(bodies, workload.outputs, fuse=True))
         in_registers = fusion.inlined_tensors(bodies, workload.outputs, given.get("fuse", True))

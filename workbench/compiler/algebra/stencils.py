@@ -68,7 +68,12 @@ class Passes:
         groups: dict[tuple[Node, Node], c.Terms] = defaultdict(list)
         for term, scale in chain.terms:
             tap = _as_tap(term, last) if term.axes <= set(axes) and chain.op == "add" else None
-            if not tap or indices.leaves(tap.index, tap.own.extent) or tap.own.extent % members:
+            if (
+                not tap
+                or "weights" in term.roles
+                or indices.leaves(tap.index, tap.own.extent)
+                or tap.own.extent % members
+            ):
                 return None
             group, member = c.multiples(tap.index, members)
             if member.op != "const":

@@ -15,6 +15,7 @@ from workbench.language.graph import Node, walk
 
 _MOST_STAGES = 4
 _LONGEST_PIPELINED = 130  # Cycles. A longer body gains too little for the copies of it that pipelining makes.
+_WORST_SPILLS = 4  # Times the cycles. One long chain lets its loads run so far ahead that the plain order is better.
 _LOST_TO_PAIRS = 3  # Registers, as pairs do not pack perfectly.
 
 
@@ -70,7 +71,8 @@ def reorder(core: Core, values: Values, body: Body) -> None:
         graph = Dependences(core, list(own))
         results = [arg for value in own for arg in value.args if arg.kind == "result"]  # They die as it goes.
         plain = not graph.bound or any(value.kind == "scalarise" for value in own)
-        if table := None if plain else schedule(graph, _spare_registers(core.isa, own, results)):
+        table = None if plain else schedule(graph, _spare_registers(core.isa, own, results))
+        if table and table.cost < _WORST_SPILLS * table.interval:
             issued = dict.fromkeys(_issued(values, table.cycles, table.interval)) | own
             statements += [value for value in walk(issued, issued.__contains__) if value in issued]
             body.cycles += table.cost

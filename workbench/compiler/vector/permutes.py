@@ -91,6 +91,7 @@ def _fixed_permutes(size: int) -> list[tuple[Permute, np.ndarray]]:
         zipped = [lane % 2 * count + lane // 2 + odd * count // 2 for odd in (0, 1)]
         dealt = [2 * lane + odd for odd in (0, 1)]
         forms = [("vshuffvdd", crossed, unit), ("vshuffvdd", zipped, -unit), ("vdealvdd", dealt, -unit)]
+        options: list[tuple[str, list[np.ndarray], Mapping[str, float], int | None]]
         options = [(name, rows, hvx.VP_VS, control) for name, rows, control in forms]
         if unit <= 2:
             even, odd = ("vshuffeb", "vshuffob") if unit == 1 else ("vshufeh", "vshufoh")

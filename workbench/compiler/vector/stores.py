@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -38,15 +39,30 @@ class Stores:
         return made
 
     def _merged(self, channels: Channels, before: Channels, elements: range) -> Value:
-        layout = self.layout
+        layout, size = self.layout, self.layout.per_register
         registers = [register for channel in (*channels, *before) for register in channel]
         runs, within = np.divmod(np.array(elements), self.run)
         places, channel = np.divmod(runs, len(channels))
         block, lanes = np.divmod(places * self.run + within, layout.lanes)
         numbers, positions = layout.locate(lanes)
         numbers = numbers + (channel - block * len(channels)) * layout.registers
-        picks = picks_from(registers.__getitem__, numbers, positions)
-        return assemble(self.values, picks + [None] * (layout.per_register - len(picks)), layout.bits)
+        if (
+            layout.isa.deals_lanes
+            and len(channels) == 3
+            and elements.start % size == 0 < layout.lanes // size
+            and elements.start >= 0
+        ):
+            picks = picks_from(partial(self._spread, channels), lanes // size * 3 + channel, np.arange(len(lanes)))
+        else:
+            picks = picks_from(registers.__getitem__, numbers, positions)
+        return assemble(self.values, picks + [None] * (size - len(picks)), layout.bits)
+
+    def _spread(self, channels: Channels, number: int) -> Value:
+        """One of three channels' registers, with each lane where it will be stored. Merging them then needs no permute."""
+        (register, channel), size = divmod(number, 3), self.layout.per_register
+        lanes = register * size + np.argsort((3 * np.arange(size) + channel) % size)
+        picks = picks_from(channels[channel].__getitem__, *self.layout.locate(lanes))
+        return assemble(self.values, picks, self.layout.bits)
 
     def _store(self, value: Value, elements: range) -> Value:
         unit = self.layout.bits // 8

@@ -1,0 +1,165 @@
+"""Rewrites that keep awkward kernels in vector code. Each variant is also checked against the oracle."""
+
+import pytest
+from levels import DOTPROD, HVX, NEON, checked, on_architectures
+
+import workbench as wb
+from workbench import kernels
+from workbench.compiler.vector import networks
+
+
+def vectorised(workload, level, **choices):
+    code = checked(workload, level, **choices)
+    assert not code.fallbacks
+    return code
+
+
+@wb.kernel
+def rotated(h, w, dtype):
+    img = wb.input("img", (h, w), dtype)
+    return wb.compute((w, h), lambda y, x: wb.cast(img[h - 1 - x, y], dtype))
+
+
+@on_architectures
+@pytest.mark.parametrize(("h", "w", "dtype"), [(131, 37, "uint8"), (33, 70, "int32")])
+def test_a_rotation_needs_no_scalar_code(level, h, w, dtype):
+    if level.startswith("host") and dtype == "uint8":
+        pytest.skip("x86 gathers bytes from 32 rows one at a time")
+    vectorised(rotated(h, w, dtype), level)
+
+
+@wb.kernel
+def attention_scores():
+    q, k, r = wb.input("q", (16, 24), "int8"), wb.input("k", (35, 24), "int8"), wb.axis(24)
+    return wb.compute((16, 35), lambda i, j: wb.cast(wb.sum(q[i, r] * k[j, r], r), "int32"))
+
+
+@pytest.mark.parametrize(("level", "dot"), [(HVX, "vrmpybus.acc"), (DOTPROD, "sdot")])
+def test_a_transposed_input_is_copied_for_the_dot_product(level, dot):
+    code = vectorised(attention_scores(), level)
+    assert dot in code.instructions
+    assert code.scratch_bytes
+
+
+@wb.kernel
+def recoloured(channels):
+    img = wb.input("img", (300, channels), "uint8")
+    return wb.compute((300, channels), lambda x, c: wb.saturate(img[x, c] + img[x, 0] * (c + 1), "uint8"))
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_interleaved_data_needs_no_network_in_its_own_lane_order(channels):
+    plain, own = (vectorised(recoloured(channels), HVX, pitch=pitch).instructions for pitch in (1, channels))
+    slow = {"vdelta", "vrdelta", "vdealvdd", "vshuffvdd"}
+    assert slow & set(plain)
+    assert not slow & set(own)
+
+
+def test_two_passes_make_any_permutation():
+    places = [(37 * k * k + 11 * k) % 128 for k in range(128)]
+    places = sorted(range(128), key=places.__getitem__)
+    middle = networks.midpoints(places)
+    halfway = [places[middle.index(k)] for k in range(128)]
+    assert networks.one_pass(halfway, rising=False)[1].all()
+    assert networks.one_pass(middle, rising=True)[1].all()
+
+
+@wb.kernel
+def fir(dtype, bounds=None, taps=9):
+    x, w, k = wb.input("x", (512 + taps,), dtype), wb.weights("w", (taps,), dtype, bounds), wb.axis(taps)
+    return wb.compute((512,), lambda i: wb.cast(wb.sum(x[i + k] * w[k], k), "int32"))
+
+
+def test_interleaved_results_share_the_windows_of_a_sliding_sum():
+    def alignments(view):
+        counts = vectorised(fir("uint8"), HVX, vectorise=view, dot=4).instructions
+        return sum(count for name, count in counts.items() if "align" in name)
+
+    assert 3 * alignments("interleave 4") <= alignments("last")
+
+
+def test_a_saturating_dot_product_adds_up_only_a_sum_that_cannot_overflow():
+    assert "vdmpyhsat.acc" in vectorised(fir("int16", (-4000, 4000)), HVX, dot=2).instructions
+    assert "vdmpyhsat.acc" not in vectorised(fir("int16", (-30000, 30000)), HVX, dot=2).instructions
+
+
+@pytest.mark.parametrize(("dtype", "dot"), [("int16", "sdot"), ("uint16", "udot")])
+def test_words_are_multiplied_byte_by_byte(dtype, dot):
+    assert dot in vectorised(fir(dtype), DOTPROD, digits=True).instructions
+
+
+@wb.kernel
+def leaky_relu():
+    x = wb.input("x", (200,), "int8")
+
+    def element(i):
+        up, down = (wb.requantize(x[i] - 3, 1518500250, shift) for shift in (0, -3))
+        return wb.saturate(wb.where(x[i] > 3, up, down), "int8")
+
+    return wb.compute((200,), element)
+
+
+@on_architectures
+def test_a_long_function_of_one_byte_becomes_a_table(level):
+    assert "lookup" in vectorised(leaky_relu(), level).loop_nest
+    assert "lookup" not in vectorised(leaky_relu(), level, tabulate=False).loop_nest
+
+
+@wb.kernel
+def block_differences():
+    a, b, i, j = wb.input("a", (8, 160), "uint8"), wb.input("b", (8, 160), "uint8"), wb.axis(4), wb.axis(4)
+
+    def block(y, x):
+        at = 4 * y + i, 4 * x + j
+        return wb.cast(wb.sum(abs(a[at] - b[at]), (i, j)), "uint16")
+
+    return wb.compute((2, 40), block)
+
+
+def test_a_block_sum_adds_neighbours_as_they_lie():
+    assert "uadalp" in vectorised(block_differences(), NEON, separate="no", dot=2).instructions
+
+
+@wb.kernel
+def whole_image(reduce):
+    img, window = wb.input("img", (40, 1536), "int16", border="edge"), (wb.axis(40), wb.axis(1536))
+    value = wb.max(img[window], window) if reduce == "max" else wb.sum(img[window] * img[window], window) >> 16
+    return wb.compute((1,), lambda _: wb.saturate(value, "int32"))
+
+
+@pytest.mark.parametrize("reduce", ["max", "squares"])
+@pytest.mark.parametrize("level", [HVX, NEON])
+def test_a_reduction_of_a_whole_image_is_vectorised(level, reduce):
+    vectorised(whole_image(reduce), level)
+
+
+def test_a_divisor_that_two_indices_decide_is_packed():
+    vectorised(kernels.average_pool(5, 5, 20, size=3, stride=1, padding="same"), HVX)
+
+
+@wb.kernel
+def many_constants():
+    x = wb.input("x", (257,), "uint8")
+
+    def element(i):
+        value = x[i]
+        for constant in range(1, 200):
+            value = wb.maximum(value ^ constant, x[i + 1])
+        return wb.cast(value, "uint8")
+
+    return wb.compute((256,), element)
+
+
+def test_more_constants_than_registers_are_loaded_again():
+    vectorised(many_constants(), HVX, blocks=1)
+
+
+@wb.kernel
+def mixed_sums():
+    """Its last block gathers in vector code and the one before it lane by lane, so only one loop can run ahead."""
+    a, b, r = wb.input("a", (2, 130), "int8"), wb.input("b", (97, 130), "int16", border="edge"), wb.axis(130)
+    return wb.compute((2, 97), lambda i, j: wb.cast(wb.sum(abs(a[i, r] - b[j - 1, r]), r), "int16"))
+
+
+def test_sums_with_different_trip_counts_do_not_share_a_loop():
+    assert checked(mixed_sums(), HVX, vectorise="fuse 2", lanes=64, blocks=2, rows=2, unroll=4).fallbacks

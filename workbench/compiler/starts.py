@@ -1,0 +1,95 @@
+"""Where a search starts: the default schedule, and others that are hard to reach from it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from math import inf
+
+from workbench.compiler import defaults
+from workbench.compiler.algebra.plan import Plan
+from workbench.compiler.choices import Given
+from workbench.compiler.code import Estimate
+from workbench.compiler.schedule import Schedule, Value
+from workbench.errors import ScheduleError
+from workbench.instructions.sets import InstructionSet
+from workbench.language.workload import Workload
+
+_HOPELESS_SPILLS = 24  # Registers short. So many slow a loop down, and can outgrow the stack that a call may use.
+_LARGE_TILE = 200  # Operations times registers, past which a default tile is checked for that.
+_SHRINKING = ("planes", "rows", "blocks", "fuse", "lanes", "carry", "align")  # Turned down in turn until it fits.
+
+Options = Mapping[str, tuple[Value, ...]]
+Estimator = Callable[[Schedule], Estimate]
+
+
+def plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
+    """The default plan, and those for the choices that change what suits all the others."""
+    found = [Plan(workload, isa, {})]
+    stage = found[0].main.original
+    starts: list[Given] = [{"vectorise": view} for view in found[0].main.views[1:]]
+    if found[0].has_words:
+        views = Plan(workload, isa, {"digits": True}).main.views
+        starts += [{"digits": True, "multiply_cost": 3, "vectorise": view} for view in views]
+    if found[0].fusible:
+        starts.append({"fuse": False})
+    if not stage.summed_products and stage.decimates:
+        sizes = defaults.dot_sizes(stage, isa)[1:]
+        starts += [{"separate": first, "dot": size} for size in sizes for first in ("no", "horizontal")]
+    for start in starts:
+        with suppress(ScheduleError):
+            found.append(Plan(workload, isa, start))
+    return found
+
+
+def default(plan: Plan, schedules: Sequence[Schedule], options: Options, estimate: Estimator) -> Schedule:
+    """The first of `schedules`, which is `plan`'s, unless the rules are known to choose badly among them."""
+
+    def cycles(schedule: Schedule) -> float:
+        with suppress(ScheduleError):
+            return found.cycles if (found := estimate(schedule)).spare_registers > -_HOPELESS_SPILLS else inf
+        return inf
+
+    stage, chosen = plan.main.stage, plan.main.choices
+    unsure = plan.has_words or (plan.main.original.decimates and not plan.isa.deals_lanes and not stage.summed_products)
+    start = min(schedules, key=cycles) if unsure and len(schedules) > 1 else schedules[0]
+    tile = chosen.planes * chosen.rows * min(chosen.blocks, 3) * chosen.lanes // plan.isa.lanes(32)
+    for name in _SHRINKING if tile * len(stage.nodes) > _LARGE_TILE else ():
+        if name in options and start[name] != options[name][0]:
+            if cycles(start) < inf:
+                break
+            start = start.replace(**{name: options[name][0]})
+    return start
+
+
+def seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
+    """Changes to the default that must be made together to pay off, and so are hard to reach one at a time."""
+    stage, chosen = plan.main.original, plan.main.choices
+    if stage.broadcasts:
+        if stage.summed_products:
+            yield from ({"unroll": n * chosen.unroll} for n in ((4, 2) if isa.pairs_half_loads else (2,)))
+        yield {"rows": next((n for n in (5, 6, 7, 3) if stage.height % n == 0), 5)}
+        yield (
+            {"blocks": max(1, chosen.blocks // 2), "rows": 2 * chosen.rows}
+            if chosen.blocks > 1
+            else {"lanes": chosen.lanes // 2, "rows": 8}
+        )
+        yield {"lanes": chosen.lanes // 2, "blocks": 3, "rows": 4}
+        yield {"flip": False}
+    elif stage.slides:
+        sliding = {"inner": "down", "peel": True, "separate": "horizontal", "cascade": True}
+        streaming = {"inner": "across", "peel": True, "align": True}
+        if isa.aligned_memory:
+            yield {"rows": 3}
+            yield {**streaming, "separate": "horizontal", "align": False, "rows": 5}
+        else:
+            yield {"strip": 0, "rows": 8, "blocks": 2}
+            yield {"strip": 0, "rows": 6}
+        yield {**streaming, "separate": "horizontal", "cascade": True, "rows": 6, "blocks": min(3, chosen.blocks)}
+        yield {**sliding, "rows": 4, "blocks": 2 if isa.aligned_memory else 1, "align": True}
+        yield {**streaming, "separate": "vertical", "cascade": False, "rows": 4}
+        yield {"separate": "no", "cascade": False, "rows": 4}
+    else:
+        yield {"blocks": 2 * chosen.blocks}
+        yield {"rows": 2 * chosen.rows}
+    yield {"planes": 2, "rows": 1} if chosen.planes == 1 else {"rows": min(8, stage.height)}
+    yield {"tabulate": not chosen.tabulate}
+    yield {"multiply_cost": 3, "shift_cost": 1}
