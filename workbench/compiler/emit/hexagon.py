@@ -109,7 +109,8 @@ class HexagonVectors(SteppingVectors):
         address, count, size = address_of(value), value.attr[1], value.size
         pointer = self.pointer(value)
         if address.alignment >= size or count == size:
-            return self.f.load(self.word, pointer, size if address.alignment >= size else 1)
+            # LLVM would move every literal out of its loop and onto the stack.
+            return self.f.load(self.word, pointer, size if address.alignment >= size else 1, volatile=value.is_literal)
         # Only the aligned vectors that hold the first and the last byte are touched.
         low, high = (
             self.f.load(self.word, self._rounded_down(self.f.advance(pointer, k)), size) for k in (0, count - 1)

@@ -52,7 +52,7 @@ class Placement:
     def _is_made_again(self, value: Value) -> bool:
         """Whether the next tile does better to load or compute it again than to find it in a register."""
         lasting = self.choices.carry or value.is_scalar or value.kind in ("constant", "fold", "result")
-        fixed = value.kind in ("packed", "insert") or (value.kind == "load" and value.attr[0].startswith("constant"))
+        fixed = value.kind in ("packed", "insert") or value.is_literal
         return not lasting or fixed or value in self.scopes.reloaded
 
     def _repeat(self, item: Repeat) -> None:

@@ -58,7 +58,7 @@ class Stores:
         return assemble(self.values, picks + [None] * (size - len(picks)), layout.bits)
 
     def _spread(self, channels: Channels, number: int) -> Value:
-        """One of three channels' registers, with each lane where it will be stored. Merging them then needs no permute."""
+        """A register of one of three channels, with each lane where it will be stored, so that merging is all."""
         (register, channel), size = divmod(number, 3), self.layout.per_register
         lanes = register * size + np.argsort((3 * np.arange(size) + channel) % size)
         picks = picks_from(channels[channel].__getitem__, *self.layout.locate(lanes))

@@ -66,6 +66,11 @@ class Value:
         return self.args[: len(self.attr.carries)] if self.kind == "fold" else self.args
 
     @property
+    def is_literal(self) -> bool:
+        """Whether it loads a constant that has no register of its own."""
+        return self.kind == "load" and self.attr[0].startswith("constant") and not self.axes and not self.is_scalar
+
+    @property
     def is_defined(self) -> bool:
         return self.kind != "undefined"
 
