@@ -28,7 +28,7 @@ def parse_options():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=TARGETS)
     parser.add_argument("--contenders", nargs="+", choices=MODULES, default=list(MODULES))
-    parser.add_argument("--cases", nargs="+", metavar="NAME", help="kernel names, or the groups 'library' and 'user'")
+    parser.add_argument("--cases", nargs="+", metavar="NAME", help="kernel names, or the groups library, user, studied")
     parser.add_argument("--trials", type=int, default=64, help="for the workbench and for TVM")
     parser.add_argument("--sweep", action="store_true", help="search Halide's schedules again, and record the best")
     parser.add_argument("--out", type=Path, default=Path("data/runs/peers"), help="for results and downloads")

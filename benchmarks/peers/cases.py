@@ -5,14 +5,14 @@ from math import prod
 
 from workbench import Workload, kernels
 
-from . import user_kernels
+from . import studied_kernels, user_kernels
 
 HVX, A55, A76, V1, HOST = TARGETS = ("hexagon-v66", "cortex-a55", "cortex-a76", "neoverse-v1", "host")
 
 
 @dataclass(frozen=True)
 class Case:
-    group: str  # "library", or "user" for kernels that the compiler was not written around.
+    group: str  # "library", "studied", or "user" for kernels that the compiler was not written around.
     workload: Workload
     macs: int = 0  # Where this is 0, figures are for each output element.
 
@@ -54,19 +54,26 @@ def cases_for(target):
         library.append(Case("library", kernels.depthwise3x3(), 56 * 56 * 128 * 9))
 
     h, w = (256, 1536) if target == HVX else (64, 1024)
-    same_size = (
-        "rgb_to_gray",
-        "downsample",
+    images = (
         "upsample",
-        "alpha_blend",
         "unsharp_mask",
         "demosaic",
         "adaptive_threshold",
+        "subpixel_shift",
+        "edge_direction",
+        "top_hat",
     )
-    user = [Case("user", getattr(user_kernels, name)(h, w)) for name in same_size]
+    user = [Case("user", getattr(user_kernels, name)(h, w)) for name in images]
     user += [
-        Case("user", user_kernels.block_sad(h // 8, w // 8)),
-        Case("user", user_kernels.fir(16384), 16384 * 16),
         Case("user", user_kernels.matvec(256, 1024), 256 * 1024),
+        Case("user", user_kernels.channel_gate(784, 256)),
+        Case("user", user_kernels.power_spectrum(16384)),
     ]
-    return library + user
+    studied = [
+        Case("studied", getattr(studied_kernels, name)(h, w)) for name in ("rgb_to_gray", "downsample", "alpha_blend")
+    ]
+    studied += [
+        Case("studied", studied_kernels.block_sad(h // 8, w // 8)),
+        Case("studied", studied_kernels.fir(16384), 16384 * 16),
+    ]
+    return library + user + studied

@@ -70,3 +70,30 @@ def demosaic(design):
     corners = mean_of_four(raw[x - 1, y - 1], raw[x + 1, y - 1], raw[x - 1, y + 1], raw[x + 1, y + 1])
     planes = plane(here, across, down, corners), plane(sides, here, here, sides), plane(corners, down, across, here)
     return tile(design, func(planes), phases=design.choice["phases"])
+
+
+@twin(**TILES, **BORDERED)
+def subpixel_shift(design):
+    img, mix = design.image("img"), design.operand("mix")
+    a, b, c, d = (hl.widening_mul(img[x + j, y + i], mix[j, i]) for i in (0, 1) for j in (0, 1))
+    return tile(design, func(hl.u8_sat(hl.rounding_shift_right(a + b + c + d, 6))))
+
+
+@twin(narrow=(False, True), **TILES)
+def edge_direction(design):
+    gx, gy = design.operand("gx")[x, y], design.operand("gy")[x, y]
+    across, down, kind = hl.i16(hl.abs(gx)), hl.i16(hl.abs(gy)), hl.u8 if design.choice["narrow"] else hl.u16
+    diagonal = hl.select((gx ^ gy) < 0, kind(3), kind(1))
+    return tile(
+        design, func(hl.u8(hl.select(29 * down < 12 * across, kind(0), 12 * down > 29 * across, kind(2), diagonal)))
+    )
+
+
+@twin(form=("high", "wide"), **TILES)
+def channel_gate(design):
+    value, gate = design.operand("x")[x, y], design.operand("gate")[x]
+    if design.choice["form"] == "wide":
+        scaled = hl.i16(hl.rounding_shift_right(hl.widening_mul(hl.i16(value) + 7, hl.i16(gate)), 8))
+    else:  # The product passes 16 bits, but a multiply-high needs no wider lanes.
+        scaled = hl.rounding_mul_shift_right((hl.i16(value) + 7) << 7, hl.i16(gate), 15)
+    return tile(design, func(hl.i8_sat(scaled - 7)))

@@ -70,3 +70,19 @@ def matvec(design):
         update = parts.update().reorder(r.x, x, y, r.y).atomic().vectorize(r.x).vectorize(x).unroll(y)
         update.unroll(r.y, design.choice["unroll"])
     return out
+
+
+@twin(form=("parts", "dot"), vectors=(1, 2, 4, 8))
+def power_spectrum(design):
+    bins, lanes, r = design.operand("bins"), design.vector_bytes // 2, hl.RDom([(0, 2)])
+    is_dot = design.choice["form"] == "dot"
+    total = func(0 if is_dot else hl.widening_mul(bins[0, x], bins[0, x]) + hl.widening_mul(bins[1, x], bins[1, x]), x)
+    if is_dot:
+        total[x] += hl.widening_mul(bins[r.x, x], bins[r.x, x])
+    out = func(hl.u16_sat(total[x] >> 15), x)
+    if design.scheduled:
+        out.split(x, xo, xi, lanes * design.choice["vectors"]).vectorize(xi, lanes).unroll(xi)
+        if is_dot:
+            total.compute_at(out, xo).store_in(REGISTER).vectorize(x, lanes).unroll(x)
+            total.update().atomic().vectorize(r.x).vectorize(x, lanes).unroll(x)
+    return out

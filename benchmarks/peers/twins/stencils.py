@@ -118,3 +118,20 @@ def adaptive_threshold(design):
     img, box = design.image("img"), weighted(design, 1, 1, 1, 1, 1)
     stage, total = two_passes(design, img, box, box, reach=2)
     return tile(design, func(hl.select(hl.u16(img[x, y]) + 5 > total / 25, hl.u8(255), hl.u8(0))), [stage])
+
+
+@twin(fused=(False, True), **SEPARABLE | {"copy": (False,)})
+def top_hat(design):
+    """The eroded image is kept whole, or as lines."""
+    img = design.image("img")
+    h, w = design.operands["img"].shape
+    rows, least = two_passes(design, img, lambda v: hl.min(*v), lambda v: hl.min(*v))
+    eroded = func(least)
+    bordered = hl.BoundaryConditions.repeat_edge(eroded, [(0, w), (0, h)])
+    stage, opened = two_passes(design, bordered, lambda v: hl.max(*v), lambda v: hl.max(*v))
+    out = func(hl.saturating_sub(img[x, y], opened))
+    if design.choice["fused"]:
+        return tile(design, out, [eroded])
+    if design.scheduled:
+        tile(design, eroded.compute_root().bound(x, 0, w).bound(y, 0, h), [rows])
+    return tile(design, out, [stage])

@@ -1,0 +1,47 @@
+"""Users' kernels that each showed a gap in the compiler, which was then closed. They are no longer a blind test."""
+
+import workbench as wb
+
+
+@wb.kernel
+def rgb_to_gray(h, w):
+    rgb = wb.input("rgb", (h, w, 3), "uint8")
+    return wb.compute(
+        (h, w), lambda y, x: wb.cast((77 * rgb[y, x, 0] + 150 * rgb[y, x, 1] + 29 * rgb[y, x, 2] + 128) >> 8, "uint8")
+    )
+
+
+@wb.kernel
+def downsample(h, w):
+    """The rounded mean of each 2×2 block. Here and below, `h` and `w` are the output's."""
+    img = wb.input("img", (2 * h, 2 * w), "uint8")
+    i, j = wb.axis(2), wb.axis(2)
+    return wb.compute((h, w), lambda y, x: wb.cast((wb.sum(img[2 * y + i, 2 * x + j], (i, j)) + 2) >> 2, "uint8"))
+
+
+@wb.kernel
+def fir(n, length=16):
+    audio = wb.input("audio", (n + length - 1,), "int16")
+    taps = wb.weights("taps", (length,), "int16", bounds=(-4095, 4095))
+    k = wb.axis(length)
+    return wb.compute((n,), lambda i: wb.saturate((wb.sum(audio[i + k] * taps[k], k) + (1 << 14)) >> 15, "int16"))
+
+
+@wb.kernel
+def block_sad(h, w):
+    """The sum of absolute differences between two frames, in each 8×8 block."""
+    a, b = (wb.input(name, (8 * h, 8 * w), "uint8") for name in "ab")
+    i, j = wb.axis(8), wb.axis(8)
+    return wb.compute(
+        (h, w),
+        lambda y, x: wb.cast(wb.sum(abs(a[8 * y + i, 8 * x + j] - b[8 * y + i, 8 * x + j]), (i, j)), "uint16"),
+    )
+
+
+@wb.kernel
+def alpha_blend(h, w):
+    top, bottom, alpha = (wb.input(name, (h, w), "uint8") for name in ("top", "bottom", "alpha"))
+    return wb.compute(
+        (h, w),
+        lambda y, x: wb.cast((top[y, x] * alpha[y, x] + bottom[y, x] * (255 - alpha[y, x]) + 127) // 255, "uint8"),
+    )
