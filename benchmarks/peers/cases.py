@@ -60,20 +60,22 @@ def cases_for(target):
         "demosaic",
         "adaptive_threshold",
         "subpixel_shift",
-        "edge_direction",
+        "temporal_denoise",
+        "unpack_raw10",
         "top_hat",
     )
     user = [Case("user", getattr(user_kernels, name)(h, w)) for name in images]
     user += [
         Case("user", user_kernels.matvec(256, 1024), 256 * 1024),
-        Case("user", user_kernels.channel_gate(784, 256)),
         Case("user", user_kernels.power_spectrum(16384)),
     ]
     studied = [
-        Case("studied", getattr(studied_kernels, name)(h, w)) for name in ("rgb_to_gray", "downsample", "alpha_blend")
+        Case("studied", getattr(studied_kernels, name)(h, w))
+        for name in ("rgb_to_gray", "downsample", "alpha_blend", "edge_direction")
     ]
     studied += [
         Case("studied", studied_kernels.block_sad(h // 8, w // 8)),
+        Case("studied", studied_kernels.channel_gate(784, 256)),
         Case("studied", studied_kernels.fir(16384), 16384 * 16),
     ]
     return library + user + studied

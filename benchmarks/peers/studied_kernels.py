@@ -45,3 +45,23 @@ def alpha_blend(h, w):
         (h, w),
         lambda y, x: wb.cast((top[y, x] * alpha[y, x] + bottom[y, x] * (255 - alpha[y, x]) + 127) // 255, "uint8"),
     )
+
+
+@wb.kernel
+def edge_direction(h, w):
+    """The gradient's direction as one of four, as Canny's thinning needs it."""
+    gx, gy = (wb.input(name, (h, w), "int16", bounds=(-1020, 1020)) for name in ("gx", "gy"))
+
+    def pixel(y, x):
+        across, down = abs(gx[y, x]), abs(gy[y, x])
+        diagonal = wb.where((gx[y, x] < 0) == (gy[y, x] < 0), 1, 3)
+        return wb.cast(wb.where(29 * down < 12 * across, 0, wb.where(12 * down > 29 * across, 2, diagonal)), "uint8")
+
+    return wb.compute((h, w), pixel)
+
+
+@wb.kernel
+def channel_gate(n, channels):
+    """The last step of squeeze-and-excite: each channel of `n` pixels is scaled by a gate in 256ths."""
+    x, gate = wb.input("x", (n, channels), "int8"), wb.input("gate", (channels,), "uint8")
+    return wb.compute((n, channels), lambda i, c: wb.saturate(((x[i, c] + 7) * gate[c] + 128 >> 8) - 7, "int8"))

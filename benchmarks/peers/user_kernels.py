@@ -81,19 +81,6 @@ def subpixel_shift(h, w):
 
 
 @wb.kernel
-def edge_direction(h, w):
-    """The gradient's direction as one of four, as Canny's thinning needs it."""
-    gx, gy = (wb.input(name, (h, w), "int16", bounds=(-1020, 1020)) for name in ("gx", "gy"))
-
-    def pixel(y, x):
-        across, down = abs(gx[y, x]), abs(gy[y, x])
-        diagonal = wb.where((gx[y, x] < 0) == (gy[y, x] < 0), 1, 3)
-        return wb.cast(wb.where(29 * down < 12 * across, 0, wb.where(12 * down > 29 * across, 2, diagonal)), "uint8")
-
-    return wb.compute((h, w), pixel)
-
-
-@wb.kernel
 def top_hat(h, w):
     """What a 3×3 opening, an erosion and then a dilation, takes away."""
     img, window = wb.input("img", (h, w), "uint8", border="edge"), (wb.axis(3), wb.axis(3))
@@ -105,14 +92,30 @@ def top_hat(h, w):
 
 
 @wb.kernel
-def channel_gate(n, channels):
-    """The last step of squeeze-and-excite: each channel of `n` pixels is scaled by a gate in 256ths."""
-    x, gate = wb.input("x", (n, channels), "int8"), wb.input("gate", (channels,), "uint8")
-    return wb.compute((n, channels), lambda i, c: wb.saturate(((x[i, c] + 7) * gate[c] + 128 >> 8) - 7, "int8"))
-
-
-@wb.kernel
 def power_spectrum(n):
     """The squared magnitude of interleaved Q15 bins."""
     bins = wb.input("bins", (n, 2), "int16", bounds=(-32767, 32767))
     return wb.compute((n,), lambda i: wb.saturate(bins[i, 0] * bins[i, 0] + bins[i, 1] * bins[i, 1] >> 15, "uint16"))
+
+
+@wb.kernel
+def temporal_denoise(h, w):
+    """Moves the last frame towards the new one: by a quarter where little has changed, and wholly where much has."""
+    last, new = (wb.input(name, (h, w), "uint8") for name in ("last", "new"))
+
+    def pixel(y, x):
+        share = wb.clip(4 * abs(new[y, x] - last[y, x]), 16, 64)
+        return wb.saturate(share * new[y, x] + (64 - share) * last[y, x] + 32 >> 6, "uint8")
+
+    return wb.compute((h, w), pixel)
+
+
+@wb.kernel
+def unpack_raw10(h, w):
+    """Camera samples of ten bits, whose high bytes and packed low bits come in two planes, less a black level."""
+    high, low = wb.input("high", (h, w), "uint8"), wb.input("low", (h, w // 4), "uint8")
+
+    def sample(y, x):
+        return wb.saturate(4 * high[y, x] + (low[y, x // 4] >> 2 * (x % 4) & 3) - 64, "uint16")
+
+    return wb.compute((h, w), sample)

@@ -37,6 +37,7 @@ EXPRESSIONS = [
     ("- uabal vabal -",                    lambda a, b, c: wb.cast(c + abs(a - b), U16), U8, U8, U16),
     ("vrounduhub raddhn vraddhn -",        lambda a, b: wb.cast((a * b + 127) // 255, U8), U8, U8),
     ("vabsdiffub uabd vabd -",             lambda a, b: wb.cast((a - b) * (a - b), U16), U8, U8),
+    ("vxor eor veor xor",                  lambda a, b: wb.cast((a < 0) == (b < 0), U8), I8, I8),
     ("- - - vpmulhuw",                     lambda a, b: wb.cast(a * b >> 16, U16), U16, U16),
 ]
 PRODUCTS = [

@@ -172,6 +172,8 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
         }
     if transposed := [read for read in stage.vector_reads if transposes.is_transposed(read, stage.lane)]:
         return {"blocks": 1, "rows": min(16, isa.lanes(transposed[0].attr.dtype.bits))}  # They share their loads.
+    if not stage.slides and stage.height > 8 and any(stage.outer[-1] not in read.axes for read in stage.vector_reads):
+        return {"blocks": min(2, row_blocks), "rows": 4, "inner": "down"}  # What every row reads stays in registers.
     if not stage.slides:
         return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
     if isa.aligned_memory:

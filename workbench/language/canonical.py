@@ -121,10 +121,19 @@ def bitwise(op: str, left: Operand, right: Operand) -> Node:
             return a
         if op == "and" and b.attr >= 0 and b.attr & (b.attr + 1) == 0:
             return mod(a, b.attr + 1)
+    if op == "xor" and (differ := _signs_differ(a, b)):
+        return differ
     for high, low in ((a, b), (b, a)) if op != "and" else ():
         if high.op == "linear" and low.lo >= 0 and multiples(high, 1 << low.hi.bit_length())[1] is const(0):
             return add(high, low)  # Fields of bits that do not overlap.
     return _plain(op, a, b)
+
+
+def _signs_differ(a: Node, b: Node) -> Node | None:
+    """One test for two of the form `x < 0`."""
+    if all(test.op == "lt" and test.args[1] is const(0) for test in (a, b)):
+        return less(bitwise("xor", a.args[0], b.args[0]), 0)
+    return None
 
 
 def minimum(left: Operand, right: Operand) -> Node:
@@ -221,6 +230,8 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
             return _read(node, args)
         case "and" | "or" | "xor":
             return bitwise(op, *args)
+        case "eq" if differ := _signs_differ(*args):
+            return bitwise("xor", differ, 1)
         case "where":
             return where(*args)
         case "cast":

@@ -41,7 +41,7 @@ def upsample(design):
     first, second = (across, down) if design.choice["first"] == "across" else (down, across)
     stage = func(first(design.image("img")))
     out = func(hl.u8_sat(hl.rounding_shift_right(second(stage), 4)))
-    return tile(design, out, [stage], phases=design.choice["phases"])
+    return tile(design, out, [stage], phases=2 * design.choice["phases"])
 
 
 @twin(division=("plain", "shifts"), **TILES)
@@ -69,7 +69,7 @@ def demosaic(design):
     sides = mean_of_four(raw[x - 1, y], raw[x + 1, y], raw[x, y - 1], raw[x, y + 1])
     corners = mean_of_four(raw[x - 1, y - 1], raw[x + 1, y - 1], raw[x - 1, y + 1], raw[x + 1, y + 1])
     planes = plane(here, across, down, corners), plane(sides, here, here, sides), plane(corners, down, across, here)
-    return tile(design, func(planes), phases=design.choice["phases"])
+    return tile(design, func(planes), phases=2 * design.choice["phases"])
 
 
 @twin(**TILES, **BORDERED)
@@ -97,3 +97,22 @@ def channel_gate(design):
     else:  # The product passes 16 bits, but a multiply-high needs no wider lanes.
         scaled = hl.rounding_mul_shift_right((hl.i16(value) + 7) << 7, hl.i16(gate), 15)
     return tile(design, func(hl.i8_sat(scaled - 7)))
+
+
+@twin(**TILES)
+def temporal_denoise(design):
+    last, new = design.operand("last")[x, y], design.operand("new")[x, y]
+    share = hl.clamp(hl.absd(new, last), 4, 16)  # A quarter of it, which stays in bytes.
+    total = hl.widening_mul(share, new) + hl.widening_mul(16 - share, last)
+    return tile(design, func(hl.u8_sat(hl.rounding_shift_right(hl.i16(total), 4))))
+
+
+@twin(staged=(True, False), **TILES)
+def unpack_raw10(design):
+    high, low = design.operand("high")[x, y], design.operand("low")[x / 4, y]
+    if not design.choice["staged"]:
+        bits = low >> hl.u8(2 * (x % 4)) & 3
+    else:  # Each of the four places is computed as a whole vector, and they are then interleaved.
+        bits = hl.mux(x % 4, [low & 3, low >> 2 & 3, low >> 4 & 3, low >> 6])
+    out = func(hl.saturating_sub(hl.widening_mul(high, hl.u8(4)) + hl.u16(bits), hl.u16(64)))
+    return tile(design, out, phases=4 * design.choice["staged"])

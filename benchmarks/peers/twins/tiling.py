@@ -14,8 +14,8 @@ STAGED = {"staging": ("inline", "registers", "slide", "lines"), **TILES}
 BORDERED = {"copy": (False, True)}
 
 
-def tile(design, out, stages=(), lanes=None, phases=False):
-    """Schedules `out`. With `phases`, even and odd columns are computed apart and interleaved."""
+def tile(design, out, stages=(), lanes=None, phases=0):
+    """Schedules `out`. That many `phases` of neighbouring columns are computed apart and interleaved."""
     if not design.scheduled:
         return out
     choice, lanes = design.choice, lanes or design.vector_bytes
@@ -24,9 +24,9 @@ def tile(design, out, stages=(), lanes=None, phases=False):
     copy = design.borders and choice["copy"]
     down = staging == "slide" or (choice["down"] and staging != "lines" and not copy)
 
-    out.tile(x, y, xo, yo, xi, yi, lanes * choice["vectors"] * (2 if phases else 1), choice["rows"]).unroll(yi)
+    out.tile(x, y, xo, yo, xi, yi, lanes * choice["vectors"] * (phases or 1), choice["rows"]).unroll(yi)
     if phases:
-        out.split(xi, xi, phase, 2).unroll(phase)
+        out.split(xi, xi, phase, phases).unroll(phase)
     out.vectorize(xi, lanes).unroll(xi)
     if down:
         out.reorder(yo, xo)

@@ -59,13 +59,10 @@ class Sums:
         ready = [c.add(fixed, shared)] if fixed.op == "const" else [fixed, shared]
         ready_terms = [(c.hold(part), 1) for part in ready if part is not const(0)]
         forms = [moving, *(_regroupings(moving, bits) if len(moving) > 1 else ())]
-        return cheapest(
-            *(
-                self._chain(ready_terms + order, node, bits, start, may_wrap)
-                for form in forms
-                for order in _orders(form)
-            )
-        )
+        orders = [ready_terms + order for form in forms for order in _orders(form)]
+        if len(moving) <= 2 and (expanded := _without_offsets(c.add(fixed, shared), moving)):
+            orders.append(expanded)
+        return cheapest(*(self._chain(order, node, bits, start, may_wrap) for order in orders))
 
     def _chain(self, terms: list[Term], node: Node, bits: int, total: Op | None, may_wrap: bool) -> Op:
         whole = None if total else node  # A lone product must not be covered by itself.
@@ -266,6 +263,20 @@ def _orders(terms: list[Term]) -> list[list[Term]]:
         if products_first == plain_first or len(terms) > _LONGEST_REORDERED
         else [plain_first, products_first]
     )
+
+
+def _without_offsets(rest: Node, terms: list[Term]) -> list[Term] | None:
+    """Multiplies factors whose offsets make them wider as they are. What the offsets add may not change in a loop."""
+    products = []
+    for term, scale in terms:
+        if term.op != "mul":
+            return None
+        (a, p), (b, q) = map(indices.split_constant, term.args)
+        if max(a.dtype.bits, b.dtype.bits) >= max(factor.dtype.bits for factor in term.args):
+            return None
+        products.append((c.mul(a, b), scale))
+        rest = c.linear([(rest, 1), (a, scale * q), (b, scale * p)], scale * p * q)
+    return [(c.hold(rest), 1), *products] if products and all(term.op == "mul" for term, _ in products) else None
 
 
 def _regroupings(terms: list[Term], bits: int) -> Iterator[list[Term]]:
