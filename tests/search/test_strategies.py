@@ -199,3 +199,17 @@ def test_the_winner_and_the_shortfalls_follow_the_tie_rule():
     )
     assert winner([fastest, frugal, slow]) == frugal
     assert [exp(shortfall(each, frugal)) for each in (fastest, frugal, slow)] == pytest.approx([1.5, 1, 1021 / 1019])
+
+
+def test_a_long_search_does_not_go_back_to_what_it_pruned():
+    space = Space(CHOICES | {"trap": ("no", "a", "b")}, DEFAULT.replace(trap="no"))
+    strategy, rows, trapped = Guided(Setting({Path.NEON: Region.within(space, {})}, "0")), 0, 0
+    while rows + trapped < 140:
+        shortlist = strategy.ask()
+        point = shortlist.candidates[0].point
+        is_trap = point.schedule["trap"] != "no"
+        strategy.screened(shortlist, {point: Estimate(10_000 if is_trap else 1000, 0, 0)})
+        if not is_trap:
+            strategy.tell(point, row(rows, "NEON", point.schedule, cycles(point)))
+        rows, trapped = rows + (not is_trap), trapped + is_trap
+    assert trapped <= 5

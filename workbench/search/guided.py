@@ -146,8 +146,10 @@ class Guided(RandomSearch):
             behind[point] = max(0.0, shortfall(row, leaders.get(point.path, row))) if row else _FAILURE
         if len(behind) <= _MEMORY:
             return behind
-        kept = [best, *sorted(behind, key=behind.__getitem__)[: _MEMORY // 2], *list(self._rows)[-_MEMORY // 2 :]]
-        return {point: behind[point] for point in kept}
+        # The latest failures and pruned points are kept too, or the model would go back to them.
+        leading = dict.fromkeys([best, *sorted(behind, key=behind.__getitem__)[: _MEMORY // 2]])
+        latest = [point for point in behind if point not in leading][-_MEMORY // 2 :]
+        return {point: behind[point] for point in (*leading, *latest)}
 
     def _codes(self, points: list[Point]) -> np.ndarray:
         return np.array([self._code(point) for point in points], int).reshape(-1, len(self._encoding.names))

@@ -18,6 +18,7 @@ _REACH = 3.0  # Changed choices over which the joint effects fade.
 _DEPARTURE = 0.03  # What a change from the best is expected to cost until it has been tried.
 _SCALE = 0.2  # Shortfalls beyond this are compressed.
 _MARGIN = 0.005  # A gain that is not worth a trial.
+_LUCK, _LUCKS_REACH = 0.0005, 0.1  # The gain from what the model cannot foresee, and the shortfall over which it fades.
 _NORMAL = 1.7  # The slope at which the logistic curve stands in for the normal distribution.
 
 _SPREAD = 1.2  # The prior standard deviation of each fitted logarithm.
@@ -42,7 +43,9 @@ class CostModel:
     def gains(self, codes: np.ndarray, under_way: np.ndarray) -> np.ndarray:
         """How much each of `codes` is expected to improve on the best. What is under way will settle its neighbours."""
         mean, deviation = self._predict(codes, under_way)
-        return deviation * np.logaddexp(0, -_NORMAL * (mean + _MARGIN) / deviation)
+        expected = deviation * np.logaddexp(0, -_NORMAL * (mean + _MARGIN) / deviation)
+        # Once nothing is likely to gain, a near miss is a better bet than a bad schedule that is merely uncertain.
+        return expected + _LUCK * np.exp(-np.maximum(mean, 0) / _LUCKS_REACH)
 
     def _predict(self, codes: np.ndarray, under_way: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         asked, known = self._encoding.indicators(codes), np.vstack([self._seen, self._encoding.indicators(under_way)])
