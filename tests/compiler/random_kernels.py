@@ -71,6 +71,9 @@ class Draw:
             lambda: wb.where((a > b()) & (b() != k()), a, 0), lambda: wb.where(~(a <= k()) | (b() & 1), b(), a),
             lambda: wb.cast(a, rng.choice(INTEGERS)), lambda: wb.saturate(a, rng.choice(INTEGERS)),
             lambda: wb.popcount(wb.cast(a, rng.choice(["uint8", "uint16", "uint32"]))),
+            lambda: wb.clip(4 * a, -64, 256) * b() >> n, lambda: wb.maximum(a, c := b()) - wb.minimum(c, b()),
+            lambda: (a < 0) == (b() < 0), lambda: a > b() + k(), lambda: (a + k()) * (b() - 3),
+            lambda: wb.cast(a, "uint16") // wb.maximum(wb.cast(b(), "uint8"), 1),
             lambda: self.requantized(a, b()), lambda: self.looked_up(a),
         ]  # fmt: skip
         return rng.choice([*anywhere, lambda: a / (abs(b()) + 1.5)] if self.floats else anywhere + integers)()

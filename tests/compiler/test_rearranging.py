@@ -1,7 +1,7 @@
 """Rewrites that keep awkward kernels in vector code. Each variant is also checked against the oracle."""
 
 import pytest
-from levels import DOTPROD, HVX, NEON, checked, on_architectures
+from levels import DOTPROD, HVX, NEON, checked, elementwise, on_architectures
 
 import workbench as wb
 from workbench import kernels
@@ -103,6 +103,12 @@ def leaky_relu():
 def test_a_long_function_of_one_byte_becomes_a_table(level):
     assert "lookup" in vectorised(leaky_relu(), level).loop_nest
     assert "lookup" not in vectorised(leaky_relu(), level, tabulate=False).loop_nest
+
+
+@on_architectures
+def test_a_byte_divides_through_its_reciprocal(level):
+    workload = elementwise(lambda a, b: wb.cast(a // wb.maximum(b, 1), "uint16"), "uint16", "uint8", n=1024)
+    assert "lookup" in vectorised(workload, level).loop_nest
 
 
 @wb.kernel

@@ -175,7 +175,10 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
     if not stage.slides and stage.height > 8 and any(stage.outer[-1] not in read.axes for read in stage.vector_reads):
         return {"blocks": min(2, row_blocks), "rows": 4, "inner": "down"}  # What every row reads stays in registers.
     if not stage.slides:
-        return {"blocks": 4 if size * stage.interleave < 12 else 2 if size < 60 else 1, "rows": 1}
+        return {
+            "blocks": 4 if size * stage.interleave < (32 if isa.deals_lanes else 12) else 2 if size < 60 else 1,
+            "rows": 1,
+        }
     if isa.aligned_memory:
         whole = row_blocks <= WHOLE_ROW and size < 60
         blocks = row_blocks if whole else 3 if size < 100 else 1

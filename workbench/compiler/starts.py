@@ -15,6 +15,7 @@ from workbench.language.workload import Workload
 
 _HOPELESS_SPILLS = 24  # Registers short. So many slow a loop down, and can outgrow the stack that a call may use.
 _LARGE_TILE = 200  # Operations times registers, past which a default tile is checked for that.
+_CLEARLY_LESS = 0.85  # Estimates leave memory out.
 _SHRINKING = ("planes", "rows", "blocks", "fuse", "lanes", "carry", "align")  # Turned down in turn until it fits.
 
 Options = Mapping[str, tuple[Value, ...]]
@@ -41,7 +42,7 @@ def plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
 
 
 def default(plan: Plan, schedules: Sequence[Schedule], options: Options, estimate: Estimator) -> Schedule:
-    """The first of `schedules`, which is `plan`'s, unless the rules are known to choose badly among them."""
+    """The first of `schedules`, which is `plan`'s, unless another has a much lower estimate."""
 
     def cycles(schedule: Schedule) -> float:
         with suppress(ScheduleError):
@@ -49,8 +50,9 @@ def default(plan: Plan, schedules: Sequence[Schedule], options: Options, estimat
         return inf
 
     stage, chosen = plan.main.stage, plan.main.choices
-    unsure = plan.has_words or (plan.main.original.decimates and not plan.isa.deals_lanes and not stage.summed_products)
-    start = min(schedules, key=cycles) if unsure and len(schedules) > 1 else schedules[0]
+    first, *others = schedules
+    rival = min(others, key=cycles, default=first)
+    start = rival if others and cycles(rival) < _CLEARLY_LESS * cycles(first) else first
     tile = chosen.planes * chosen.rows * min(chosen.blocks, 3) * chosen.lanes // plan.isa.lanes(32)
     for name in _SHRINKING if tile * len(stage.nodes) > _LARGE_TILE else ():
         if name in options and start[name] != options[name][0]:

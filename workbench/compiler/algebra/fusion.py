@@ -57,7 +57,12 @@ def inlined_tensors(bodies: Mapping[Tensor, Node], outputs: Sequence[Tensor], fu
         count = sum(copies.get(reader, 1) for reader, _ in rows)
         reduces = any(node.op == "reduce" for node in walk([bodies[tensor]]))
         once = all(node.axes == set(reader.axes) - set(_fixed(reader.axes)) for reader, node in reads)
-        cheap = fuse and once and count <= (1 if reduces else _MOST_COPIES) and (len(reads) == 1 or not reduces)
+        cheap = (
+            (fuse or (len(reads) == 1 and not reduces))
+            and once
+            and count <= (1 if reduces else _MOST_COPIES)
+            and (len(reads) == 1 or not reduces)
+        )
         depth = max((depths.get(reader, 0) for reader, _ in reads), default=0) + (len(reads) > len(rows))
         if (
             (cheap and depth <= _MOST_SHIFTS)

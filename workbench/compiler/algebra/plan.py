@@ -8,6 +8,7 @@ from workbench.compiler import defaults
 from workbench.compiler.algebra import (
     copies,
     digits,
+    division,
     fusion,
     indices,
     reductions,
@@ -22,6 +23,7 @@ from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.limbs import narrow_sums
+from workbench.compiler.algebra.narrowing import narrowed
 from workbench.compiler.algebra.products import Products
 from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.choices import Choices, Given
@@ -56,13 +58,13 @@ class Plan:
         bytes_ = digits.Digits()
         for rule in (bytes_.split, partial(narrow_sums, 64 in isa.widths))[not self._everywhere["digits"] :]:
             bodies = {tensor: c.rewrite([body], rule)[0] for tensor, body in bodies.items()}
-        self.fusible = bool(fusion.inlined_tensors(bodies, workload.outputs, fuse=True))
-        in_registers = fusion.inlined_tensors(bodies, workload.outputs, given.get("fuse", True))
+        in_registers = {fuse: fusion.inlined_tensors(bodies, workload.outputs, fuse) for fuse in (False, True)}
+        self.fusible = in_registers[False] != in_registers[True]
         self.inlined: dict[Tensor, Node] = {}
         passes = stencils.Passes()
         for tensor, body in bodies.items():
             bodies[tensor] = self._reshape_stencils(tensor, body, passes, given)
-            if tensor in in_registers:
+            if tensor in in_registers[given.get("fuse", True)]:
                 self.inlined[tensor] = bodies[tensor]
         planes = {plane: plane.definition for planes in bytes_.tensors.values() for plane in planes}
         groups = fusion.stored_groups(planes | bodies, self.inlined)
@@ -136,7 +138,8 @@ class Plan:
             stage = copies.pad_inputs(stage, given.get("pad", False), self._store)
         original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
         if may_copy:
-            stage = tables.split_tables(tables.tabulate_functions(stage) if choices.tabulate else stage, self._store)
+            stage = tables.tabulate_functions(stage) if choices.tabulate else stage
+            stage = tables.split_tables(stage.having(c.rewrite(stage.values, division.by_table)), self._store)
             stage = transposes.regroup_inputs(stage, self.isa, choices.dot, self._add_copy)
         looped, products = stage, Products(self.isa, choices, stage)
         stage = stage.having(c.rewrite(stage.values, products.recentre))
@@ -163,7 +166,5 @@ class Plan:
 
 
 def _prepared(tensor: Tensor) -> Node:
-    roots = [c.simplify(tensor.definition)]
-    for rule in (expand_requantize, reductions.unroll_stencils):
-        roots = c.rewrite(roots, rule)
-    return roots[0]
+    (body,) = c.rewrite([c.simplify(tensor.definition)], reductions.unroll_stencils)
+    return c.rewrite([narrowed(body)], expand_requantize)[0]

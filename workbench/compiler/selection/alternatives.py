@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workbench.compiler.algebra.indices import split_constant
+from workbench.compiler.algebra import division
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
@@ -105,11 +105,11 @@ def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
         size = make("hold", (c.bitwise("xor", a, sign),), (0, max(a.hi, ~a.lo)))
         yield c.bitwise("xor", c.floordiv(size, divisor), sign)
     elif divisor.op == "const":
-        yield from _reciprocals(a, divisor.attr)
+        yield from division.reciprocals(a, divisor.attr)
     elif (is_uniform(divisor) or is_fixed(divisor)) and a.fits(I32) and divisor.hi >> 29 == 0:
-        yield _by_shared_reciprocal(c.hold(a), divisor)
+        yield division.by_shared_reciprocal(c.hold(a), divisor)
     else:
-        yield _long_division(a, divisor)
+        yield division.long_division(a, divisor)
 
 
 def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
@@ -137,54 +137,6 @@ def _without_multiples(a: Node, divisor: int) -> Iterator[Node]:
     lift = rest.lo // divisor if rest.dtype.bits > c.sub(rest, rest.lo).dtype.bits else 0
     if (rest := c.sub(rest, lift * divisor)).dtype.bits < a.dtype.bits:
         yield c.add(whole, lift, c.floordiv(rest, divisor))
-
-
-def _reciprocals(a: Node, divisor: int) -> Iterator[Node]:
-    """Division of a non-negative value by a constant, as a multiply and a shift that are exact on its range."""
-    if (divisor + 1).bit_count() == 1 and a.hi < divisor * (divisor + 2) - 1:  # Such as 255.
-        plain, offset = split_constant(a)
-        raised = c.add(make("hold", (plain,), (plain.lo, plain.hi)), offset + 1)
-        yield c.floordiv(c.add(raised, c.floordiv(raised, divisor + 1)), divisor + 1)
-    a = c.hold(a)
-
-    def scaled(shift: int) -> tuple[int, bool]:
-        multiplier = -(-(1 << shift) // divisor)
-        return multiplier, (multiplier * divisor - (1 << shift)) * a.hi < 1 << shift
-
-    least = next(shift for shift in range(128) if scaled(shift)[1])
-    for shift in dict.fromkeys((*(high for high in (15, 16) if high > least), least, max(least, 31))):
-        if a.hi * (multiplier := scaled(shift)[0]) >> 63 == 0:
-            yield c.floordiv(c.mul(a, multiplier), 1 << shift)
-    if a.hi * scaled(least)[0] >> 32 and a.hi >> 32 == 0 and divisor >> 29 == 0:
-        spare, shift = a.hi >> 31, divisor.bit_length() - 1
-        high = c.floordiv(c.mul(c.hold(c.floordiv(a, 1 << spare)), (1 << 31 + shift) // divisor), 1 << 31)
-        yield _corrected(c.floordiv(high, 1 << shift - spare), a, const(divisor))
-
-
-def _by_shared_reciprocal(a: Node, divisor: Node) -> Node:
-    """The reciprocal is worked out once, and not for each lane."""
-    if a.hi * divisor.hi < 1 << 30:  # Rounded up, it is close enough.
-        reciprocal = c.hold(c.add(c.floordiv(const((1 << 30) - 1), divisor), 1))
-        return c.floordiv(c.mul(c.hold(c.mul(a, 2)), reciprocal), 1 << 31)
-    guess = c.floordiv(c.mul(a, c.hold(c.floordiv(const(I32.hi), divisor))), 1 << 31)
-    return _corrected(guess, a, divisor, 3 if a.hi >> 30 else 1)
-
-
-def _corrected(guess: Node, a: Node, divisor: Node, short: int = 3) -> Node:
-    """The quotient, from a 31-bit multiply-high that is at most so far `short`, as its remainder shows."""
-    guess = make("hold", (guess,))
-    rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, min(a.hi, (short + 1) * divisor.hi - 1)))
-    return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in range(1, short + 1)))
-
-
-def _long_division(a: Node, divisor: Node) -> Node:
-    """One bit of the quotient at a time, as no vector unit divides integers."""
-    rest, quotient = c.hold(a), const(0)
-    for bit in reversed(range((a.hi // max(divisor.lo, 1)).bit_length())):
-        short = make("lt", (c.floordiv(rest, 1 << bit), divisor))
-        taken = c.where(short, rest, c.sub(rest, c.mul(c.hold(divisor), 1 << bit)))
-        rest, quotient = make("hold", (taken,), (0, a.hi)), c.add(quotient, c.where(short, 0, 1 << bit))
-    return quotient
 
 
 def _right_shifts(a: Node, count: Node) -> Iterator[Node]:

@@ -1,0 +1,71 @@
+"""Division of non-negative values, as no vector unit divides integers."""
+
+from collections.abc import Iterator
+
+from workbench.compiler.algebra.indices import split_constant, table
+from workbench.compiler.algebra.lanes import is_fixed, is_uniform
+from workbench.language import canonical as c
+from workbench.language.dtypes import I32, U8, U16
+from workbench.language.graph import Node, axis, const, make
+
+_FEW_BITS = 5  # A quotient of no more is found sooner by long division.
+
+
+def reciprocals(a: Node, divisor: int) -> Iterator[Node]:
+    """Division of a non-negative value by a constant, as a multiply and a shift that are exact on its range."""
+    if (divisor + 1).bit_count() == 1 and a.hi < divisor * (divisor + 2) - 1:  # Such as 255.
+        plain, offset = split_constant(a)
+        raised = c.add(make("hold", (plain,), (plain.lo, plain.hi)), offset + 1)
+        yield c.floordiv(c.add(raised, c.floordiv(raised, divisor + 1)), divisor + 1)
+    a = c.hold(a)
+
+    def scaled(shift: int) -> tuple[int, bool]:
+        multiplier = -(-(1 << shift) // divisor)
+        return multiplier, (multiplier * divisor - (1 << shift)) * a.hi < 1 << shift
+
+    least = next(shift for shift in range(128) if scaled(shift)[1])
+    for shift in dict.fromkeys((*(high for high in (15, 16) if high > least), least, max(least, 31))):
+        if a.hi * (multiplier := scaled(shift)[0]) >> 63 == 0:
+            yield c.floordiv(c.mul(a, multiplier), 1 << shift)
+    if a.hi * scaled(least)[0] >> 32 and a.hi >> 32 == 0 and divisor >> 29 == 0:
+        spare, shift = a.hi >> 31, divisor.bit_length() - 1
+        high = c.floordiv(c.mul(c.hold(c.floordiv(a, 1 << spare)), (1 << 31 + shift) // divisor), 1 << 31)
+        yield _corrected(c.floordiv(high, 1 << shift - spare), a, const(divisor))
+
+
+def by_shared_reciprocal(a: Node, divisor: Node) -> Node:
+    """The reciprocal is worked out once, and not for each lane."""
+    if a.hi * divisor.hi < 1 << 30:  # Rounded up, it is close enough.
+        reciprocal = c.hold(c.add(c.floordiv(const((1 << 30) - 1), divisor), 1))
+        return c.floordiv(c.mul(c.hold(c.mul(a, 2)), reciprocal), 1 << 31)
+    guess = c.floordiv(c.mul(a, c.hold(c.floordiv(const(I32.hi), divisor))), 1 << 31)
+    return _corrected(guess, a, divisor, 3 if a.hi >> 30 else 1)
+
+
+def _corrected(guess: Node, a: Node, divisor: Node, short: int = 3) -> Node:
+    """The quotient, from a guess that is at most so far `short`, as its remainder shows."""
+    guess = make("hold", (guess,))
+    rest = make("hold", (c.sub(a, c.mul(guess, divisor)),), (0, min(a.hi, (short + 1) * divisor.hi - 1)))
+    return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in range(1, short + 1)))
+
+
+def long_division(a: Node, divisor: Node) -> Node:
+    """One bit of the quotient at a time."""
+    rest, quotient = c.hold(a), const(0)
+    for bit in reversed(range((a.hi // max(divisor.lo, 1)).bit_length())):
+        short = make("lt", (c.floordiv(rest, 1 << bit), divisor))
+        taken = c.where(short, rest, c.sub(rest, c.mul(c.hold(divisor), 1 << bit)))
+        rest, quotient = make("hold", (taken,), (0, a.hi)), c.add(quotient, c.where(short, 0, 1 << bit))
+    return quotient
+
+
+def by_table(node: Node) -> Node:
+    """A halfword over a byte that differs from lane to lane, by looking its reciprocal up."""
+    if node.op != "floordiv" or is_uniform(node.args[1]) or is_fixed(node.args[1]) or node.hi >> _FEW_BITS == 0:
+        return node
+    (a, divisor), place = node.args, axis("p0", min(node.args[1].hi, U8.hi) + 1)
+    if not (a.fits(U16) and divisor.fits(U8)):
+        return node
+    reciprocals = table(c.minimum(c.floordiv(const(1 << 16), c.maximum(place, 1)), U16.hi), place, U16)
+    guess = c.floordiv(c.mul(c.hold(a), make("read", (divisor,), reciprocals)), 1 << 16)
+    return c.known_as(_corrected(guess, c.hold(a), divisor, 1), node)

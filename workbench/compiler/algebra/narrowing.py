@@ -1,0 +1,56 @@
+"""Equal forms that fit narrower lanes: without common factors, and with saturated sides in comparisons."""
+
+from math import gcd
+
+from workbench.language import canonical as c
+from workbench.language.graph import Node, make, walk
+
+
+def _content(node: Node, *others: int) -> int:
+    terms, constant = c.terms_of(node)
+    return gcd(constant, *others, *(scale for _, scale in terms)) if node.op == "linear" and node.roles else 1
+
+
+def narrowed(root: Node) -> Node:
+    clamps = [node for node in walk([root]) if not node.is_float and c.without_clamps(node) is not node]
+    outermost = set(clamps) - {node.args[0] for node in clamps}  # Half of a saturation must stay with the other.
+    forms = {}
+    for node in outermost:
+        if (factor := _content(core := c.without_clamps(node), node.lo, node.hi)) > 1:
+            forms[node] = c.mul(c.clip(c.multiples(core, factor)[0], node.lo // factor, node.hi // factor), factor)
+    return c.rewrite([c.replace(root, forms)], _factored)[0]
+
+
+def _factored(node: Node) -> Node:
+    if node.op == "mul" and not node.is_float:
+        (a, p), (b, q) = ((c.multiples(arg, _content(arg))[0], _content(arg)) for arg in node.args)
+        return c.mul(c.mul(a, b), p * q)
+    if node.op == "linear" and len(node.args) == 2 and sum(node.attr[0]) == 0:
+        return _spread(node)
+    if node.op == "floordiv" and node.args[1].op == "const" and any(term.op == "mul" for term in node.args[0].args):
+        total, divisor = node.args[0], node.args[1].attr
+        if (factor := _content(total, divisor)) > 1:
+            return c.floordiv(c.multiples(total, factor)[0], divisor // factor)
+    return _compared(*node.args) if node.op == "lt" and not node.args[0].is_float else node
+
+
+def _spread(node: Node) -> Node:
+    """The greatest of some values less the least of them is never negative, which intervals cannot show."""
+    (least, _), (greatest, scale) = sorted(c.terms_of(node)[0], key=lambda term: term[1])
+    above, below = walk([greatest], lambda inner: inner.op == "max"), walk([least], lambda inner: inner.op == "min")
+    if set(above).isdisjoint(below) or (spread := c.sub(greatest, least)).lo >= 0:
+        return node
+    return c.linear([(make("hold", (spread,), (0, spread.hi)), scale)], node.attr[1])
+
+
+def _compared(small: Node, large: Node) -> Node:
+    """Past the other side's type, how far an offset takes one side makes no difference."""
+    for side, other in ((small, large), (large, small)):
+        terms, offset = c.terms_of(side)
+        moved = (
+            len(terms) == 1 and terms[0][1] == 1 and terms[0][0].dtype == other.dtype and terms[0][0].op != "floordiv"
+        )
+        if moved and other.roles and side.roles and not side.fits(other.dtype) and (offset > 0) == (side is small):
+            inside = c.clip(side, other.dtype.lo, other.dtype.hi)
+            return c.less(inside, large) if side is small else c.less(small, inside)
+    return c.less(small, large)
