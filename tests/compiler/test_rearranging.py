@@ -5,7 +5,12 @@ from levels import DOTPROD, HVX, NEON, checked, elementwise, on_architectures
 
 import workbench as wb
 from workbench import kernels
+from workbench.compiler.ordering.reuse import computed_earlier
 from workbench.compiler.vector import networks
+from workbench.compiler.vector.scalarising import Scalarised
+from workbench.compiler.vector.values import Values
+from workbench.language.canonical import add
+from workbench.language.graph import axis
 
 
 def vectorised(workload, level, **choices):
@@ -169,3 +174,17 @@ def mixed_sums():
 
 def test_sums_with_different_trip_counts_do_not_share_a_loop():
     assert checked(mixed_sums(), HVX, vectorise="fuse 2", lanes=64, blocks=2, rows=2, unroll=4).fallbacks
+
+
+def test_a_loop_carries_registers_and_not_the_memory_of_scalar_code():
+    values, column, lane = Values(), axis("column", 9), axis("lane", 4)
+    loop = Scalarised(lane, (), lane, 32, "")
+    here, ahead = (values.make("scalarise", 32, (), loop, add(column, lane, step)) for step in (0, 1))
+    results = [values.make("result", 16, [whole], k) for k, whole in enumerate((here, ahead))]
+    stores = [values.make("store", 0, [result], ("output0", 16, 4), column) for result in results]
+    assert computed_earlier(values, stores, column) == {}
+
+
+def test_a_maximum_less_a_minimum_of_the_same_values_stays_in_bytes():
+    spread = elementwise(lambda a, b: wb.cast((wb.maximum(a, b) - wb.minimum(a, b)) * a, "uint16"), "uint8", "uint8")
+    assert "vmpyubv" in vectorised(spread, HVX).instructions

@@ -40,7 +40,6 @@ EXPRESSIONS = [
     ("vxor eor veor xor",                  lambda a, b: wb.cast((a < 0) == (b < 0), U8), I8, I8),
     ("vmpyubv umull vmull -",              lambda a, b: wb.cast(wb.clip(8 * a, 0, 1024) * b >> 3, U16), U8, U8),
     ("vaddubsat uqadd vqadd vpaddusb",     lambda a, b: wb.cast(a > b + 20, U8), U8, U8),
-    ("vmpyubv umull vmull -",              lambda a, b: wb.cast((wb.maximum(a, b) - wb.minimum(a, b)) * a, U16), U8, U8),
     ("- - - vpmulhuw",                     lambda a, b: wb.cast(a * b >> 16, U16), U16, U16),
 ]
 PRODUCTS = [

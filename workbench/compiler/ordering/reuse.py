@@ -21,7 +21,7 @@ def computed_earlier(values: Values, stores: Sequence[Value], axis: Node) -> dic
 
     def is_reused(value: Value) -> bool:
         moves = ahead.get(value, value) is not value and ahead[value] in ahead
-        return moves and value.kind not in ("store", "join") and not value.is_scalar
+        return moves and value.kind not in ("store", "join", "scalarise") and not value.is_scalar
 
     reused: dict[Value, Value] = {}
     seen: set[Value] = set()
