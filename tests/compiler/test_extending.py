@@ -13,11 +13,11 @@ USE_BOTH = """
 import workbench as wb
 
 @wb.kernel
-def halved():
-    a, b = wb.input("a", (40,), "int8"), wb.input("b", (40,), "int8")
-    return wb.compute((40,), lambda i: wb.cast((a[i] - b[i]) // 2, "int8"))
+def sizes():
+    a = wb.input("a", (40,), "int8")
+    return wb.compute((40,), lambda i: wb.saturate(abs(a[i]), "int8"))
 
-study = wb.tune(halved(), "cortex-a77", trials=1, baselines=False, workers=1, progress=False)
+study = wb.tune(sizes(), "cortex-a77", trials=1, baselines=False, workers=1, progress=False)
 study.export("library")
 print(*study.best().instructions)
 """
@@ -33,8 +33,8 @@ def test_an_instruction_is_one_entry_and_a_core_is_one_record(checkout, tmp_path
         (tmp_path / name).write_text(source.replace(context, context + re.sub(r"(?m)^\+", "", added)))
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     selected = subprocess.check_output([sys.executable, "-c", USE_BOTH], cwd=tmp_path, env=environment, text=True)
-    assert selected.split() == ["shsub"]
-    assert (tmp_path / "library/libhalved.a").is_file()
+    assert selected.split() == ["sqabs"]
+    assert (tmp_path / "library/libsizes.a").is_file()
 
 
 def test_the_manual_explains_every_schedule_choice(checkout):
