@@ -14,7 +14,7 @@ from workbench.targets.cores import HEXAGON, Target
 from workbench.targets.paths import Path
 
 _STACK_BYTES = 16 << 10
-_STACK_FOR_EACH_SPILL = 2.5  # In registers, as LLVM shares slots imperfectly.
+_STACK_FOR_EACH_SPILL = {True: 2.5, False: 6}  # In registers, on HVX or not, as LLVM shares slots imperfectly.
 
 NAMES = {"separate": ("no", "horizontal", "vertical"), "group": ("along", "across"), "inner": ("across", "down")}
 _RANGES = {
@@ -53,7 +53,7 @@ def check_schedule(schedule: Schedule, isa: InstructionSet) -> None:
 def check_stack(stages: Iterable[Body], isa: InstructionSet) -> None:
     """Spilled registers take stack, of which the exported interface promises to use little."""
     most = max(pressure(body.values, body.carried, isa) for stage in stages for body, _ in stage.loops())
-    if (most - isa.registers) * isa.vector_bytes * _STACK_FOR_EACH_SPILL > _STACK_BYTES:
+    if (most - isa.registers) * isa.vector_bytes * _STACK_FOR_EACH_SPILL[isa.arch == HEXAGON] > _STACK_BYTES:
         raise ScheduleError(
             f"This tile keeps {most} vectors live, too many for the stack. Use fewer rows, blocks or lanes."
         )

@@ -41,8 +41,12 @@ def overlap(
 ) -> tuple[list[Value], dict[Value, Value]]:
     """The pipelined loop's statements, and what it carries: each value with its name an iteration earlier."""
     assert body.axis
-    early = [values.substituted(table.cycles, {body.axis: c.add(body.axis, lead)}) for lead in range(1, table.stages)]
-    cycles = {early[lead - 1][v] if lead else v: table.cycles[v] % table.interval for v, lead in table.leads.items()}
+    step = {body.axis: c.add(body.axis, 1)}
+    early = [{value: value for value in table.cycles}]
+    while len(early) < table.stages:  # A step at a time, as ranges can simplify a longer step into another form.
+        ahead = values.substituted(early[-1].values(), step)
+        early.append({value: ahead[before] for value, before in early[-1].items()})
+    cycles = {early[lead][value]: table.cycles[value] % table.interval for value, lead in table.leads.items()}
     cycles = dict(sorted(cycles.items(), key=lambda item: item[1]))
     body.cycles, body.is_pipelined = table.cost, True
     _find_room_for_steps(body, cycles, list(table.free_slots), isa)
@@ -54,7 +58,7 @@ def overlap(
         fresh = [
             value for value in passed if body.axis in value.axes and value not in known and not is_free(value, isa)
         ]
-        ahead = values.substituted(fresh, {body.axis: c.add(body.axis, 1)})
+        ahead = values.substituted(fresh, step)
         carried |= {value: ahead[value] for value in fresh}
         known.update(fresh)
         wanted = [ahead[value] for value in fresh]
