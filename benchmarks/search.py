@@ -1,6 +1,6 @@
 """How quickly and how well the search works, from an empty log.
 
-python benchmarks/search.py speed [--cases gaussian5x5,dense] [--targets hexagon-v66] [--trials 20]
+python benchmarks/search.py speed [--cases gaussian5x5,dense] [--targets hexagon-v66] [--trials 15]
 python benchmarks/search.py quality [--cases ...] [--targets ...] [--seeds 5] [--long 256] [--keep FOLDER]
 """
 
@@ -19,7 +19,7 @@ def main() -> None:
     for command, cases in ((speed, search_speed.CASES), (quality, search_quality.CASES)):
         command.add_argument("--cases", default=",".join(cases))
         command.add_argument("--targets", default="hexagon-v66,cortex-a76")
-    speed.add_argument("--trials", type=int, default=20)
+    speed.add_argument("--trials", type=int, default=15)
     quality.add_argument("--seeds", type=int, default=5)
     quality.add_argument("--long", type=int, default=256, help="trials of the long search")
     quality.add_argument("--long-seeds", type=int, default=1, help="long searches, whose one winner is the yardstick")
