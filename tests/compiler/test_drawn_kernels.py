@@ -1,7 +1,9 @@
 import pytest
 import random_kernels
 
+FOUND_FAULTS = [30268]  # A pipelined loop whose reflected rows simplify as they advance.
 
-@pytest.mark.parametrize("seed", range(24))
+
+@pytest.mark.parametrize("seed", [*range(24), *FOUND_FAULTS])
 def test_a_random_kernel_agrees_with_the_oracle(seed):
     assert random_kernels.check(seed) >= 1

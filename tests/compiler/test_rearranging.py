@@ -188,18 +188,3 @@ def test_a_loop_carries_registers_and_not_the_memory_of_scalar_code():
 def test_a_maximum_less_a_minimum_of_the_same_values_stays_in_bytes():
     spread = elementwise(lambda a, b: wb.cast((wb.maximum(a, b) - wb.minimum(a, b)) * a, "uint16"), "uint8", "uint8")
     assert "vmpyubv" in vectorised(spread, HVX).instructions
-
-
-@wb.kernel
-def reflected_rows():
-    img, table = wb.input("img", (3, 63, 3), "uint8", border="reflect"), wb.constant(range(0, 4800, 300))
-
-    def element(y, x, c):
-        total = img[y - 1, x - 2, c] + 2 * img[y, x - 2, c] + img[y + 1, x - 2, c]
-        return wb.cast(table[total % 16], "int32")
-
-    return wb.compute((3, 63, 3), element)
-
-
-def test_a_pipelined_loop_follows_indices_that_simplify_as_they_advance():
-    vectorised(reflected_rows(), HVX, vectorise="fuse 2", separate="no", blocks=3, rows=1, peel=False, carry=True)
