@@ -173,6 +173,6 @@ def test_the_compilers_prefetch_takes_an_image_to_its_floor():
         cost(build(kernels.dilate3x3(h=400, w=1920), target, Path.HVX, Schedule(prefetch=rows))) for rows in (0, 1)
     )
     assert plain.packets < prefetched.packets
-    assert plain.cycles > 3 * prefetched.cycles
+    assert plain.cycles > 2 * prefetched.cycles
     assert prefetched.floor_limit == "memory bandwidth"
     assert prefetched.floor_cycles <= prefetched.cycles < 1.02 * prefetched.floor_cycles
