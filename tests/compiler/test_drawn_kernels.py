@@ -1,7 +1,11 @@
 import pytest
 import random_kernels
 
-FOUND_FAULTS = [30268]  # A pipelined loop whose reflected rows simplify as they advance.
+FOUND_FAULTS = [
+    30268,  # A pipelined loop whose reflected rows simplify as they advance.
+    32634,  # A pipelined sum that needs the result of another.
+    32748,  # More predicates than HVX has registers for.
+]
 
 
 @pytest.mark.parametrize("seed", [*range(24), *FOUND_FAULTS])

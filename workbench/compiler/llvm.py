@@ -11,6 +11,7 @@ VERSION = ".".join(map(str, binding.llvm_version_info))
 
 _OPTIONS = (
     "-ifcvt-limit=0",  # The If Converter crashes on pipelined loops over vector pairs.
+    "-hexagon-opt-spill=false",  # It can take the last free vector register, which spilling a predicate then needs.
     "-hexagon-commgep=false",  # It moves pointer arithmetic to where no packet has room for it.
     "-hexagon-autohvx",  # Lets the STANDARD baseline use HVX.
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.

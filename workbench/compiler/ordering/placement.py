@@ -134,8 +134,12 @@ class Placement:
     def _work(self, roots: Sequence[Value], axis: Node, given: Mapping[Value, Value]) -> list[Value]:
         """What each iteration computes."""
         work: dict[Value, None] = {}
-        for value in walk(roots, lambda v: v not in given and (axis in v.axes or not self.scopes.holds(v))):
+
+        def is_own(value: Value) -> bool:
+            return value not in given and value.kind != "fold"  # A fold here is hoisted, with all that it computes.
+
+        for value in walk(roots, lambda v: is_own(v) and (axis in v.axes or not self.scopes.holds(v))):
             varies = axis in value.axes or value in self.scopes.reloaded or any(arg in work for arg in value.args)
-            if varies and value not in given:
+            if varies and is_own(value):
                 work[value] = None
         return list(work)

@@ -55,7 +55,7 @@ class Scopes:
         outer, placed = self._open[-1]
         outer.statements.append(body)
         if not body.accumulators:  # Computing a vector again costs less than keeping it throughout such a loop.
-            self.forget([v for v in placed if not (v.is_scalar or v.kind in ("constant", "carry", "fold"))])
+            self.forget([v for v in placed if not (v.is_scalar or v.kind in ("constant", "carry", "fold", "result"))])
         placed.update(body.leaves)
 
     @contextmanager
