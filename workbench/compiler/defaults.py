@@ -19,6 +19,7 @@ WHOLE_ROW = 20  # The most blocks for which a row is written out with no loop al
 _WRITTEN_OUT = 8  # A reduction of up to so many instructions gets no loop.
 _CACHED_BYTES = 400_000  # A workload that is no larger finds its data in L2.
 _STRIP = 64
+_MOST_RESULTS = 16  # Registers of 32-bit values that one block may interleave.
 _TABLE_WORK = 16  # Bytes of arithmetic that cost as much as a look-up among 256 entries.
 
 
@@ -53,7 +54,8 @@ def dot_sizes(stage: Stage, isa: InstructionSet) -> list[int]:
     """The sizes of dot product that the stage's sums could use, in rising order."""
     products = stage.summed_products
     sums = [node for node in stage.nodes if node.op == "linear" and len(node.args) > 1 and not is_fixed(node)]
-    factors = [factor for node in products for factor in node.args] or [term for node in sums for term in node.args]
+    terms = products or [term for node in sums for term in node.args]
+    factors = [factor for term in terms for factor in (term.args if term.op == "mul" else [term])]
     if not factors:
         return [1]
     bits = (max if products else min)((factor.hi - factor.lo).bit_length() for factor in factors)
@@ -89,7 +91,9 @@ def for_arithmetic(stage: Stage, isa: InstructionSet, given: Given) -> Choices:
     else:
         unroll = 1 if sums_lanes else 4
     tabulate = any(work * 256 > _TABLE_WORK * source.extent for _, source, work in tables.functions_of_a_byte(stage))
-    choices = Choices().having(given, dot=dot, unroll=unroll, tabulate=tabulate, split_loads=isa.pairs_half_loads)
+    flip = bool(stage.reductions) or not stage.broadcasts  # Scalar code would correct a sum that is written out.
+    rules = {"dot": dot, "unroll": unroll, "tabulate": tabulate, "flip": flip, "split_loads": isa.pairs_half_loads}
+    choices = Choices().having(given, **rules)
     return choices.having({}, unroll=max(choices.unroll, dot)) if stage.summed_products else choices
 
 
@@ -114,7 +118,9 @@ def for_loops(stage: Stage, isa: InstructionSet, choices: Choices, given: Given)
     )
     lanes = widest_lanes(stage, isa, choices)
     while lanes > isa.lanes(32) and (
-        lanes >= 2 * stage.lane.extent or _too_many(stage, held * lanes // isa.lanes(32), isa)
+        lanes >= 2 * stage.lane.extent
+        or stage.interleave * lanes > _MOST_RESULTS * isa.lanes(32)
+        or _too_many(stage, held * lanes // isa.lanes(32), isa)
     ):
         lanes //= 2
     lanes = given.get("lanes", lanes)

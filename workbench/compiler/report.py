@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from math import prod
 
 from workbench.compiler.code import Access, Estimate, Loop
-from workbench.compiler.describe import loop_header, place
+from workbench.compiler.describe import formula, loop_header, place
 from workbench.compiler.ordering.cores import is_free
 from workbench.compiler.ordering.program import Body, address_of
 from workbench.compiler.ordering.reuse import pressure
 from workbench.compiler.vector.values import Value
 from workbench.instructions.sets import InstructionSet
 from workbench.language import canonical as c
-from workbench.language.graph import Node, axis
+from workbench.language.graph import Node, axis, walk
 
 _SLOTS = 4  # Instructions that a core can start at once.
 
@@ -47,8 +48,23 @@ def _cycles(body: Body, isa: InstructionSet) -> float:
     return max(amount / isa.capacity.get(resource, _SLOTS) for resource, amount in used.items())
 
 
+def _scalar_loops(body: Body) -> list[Node]:
+    """The reductions that scalar code runs, as no vector loop has taken them."""
+    scalars = (value.node for value in body.values if value.kind == "scalar")
+    return [node for node in walk(scalars, lambda node: node.op != "reduce") if node.op == "reduce"]
+
+
+def _steps(node: Node) -> int:
+    inner = (_steps(each) if each.op == "reduce" else 1 for each in walk(node.args, lambda each: each.op != "reduce"))
+    return prod(index.extent for index in node.args[1:]) * sum(inner)
+
+
 def estimate(stages: Sequence[Body], isa: InstructionSet) -> Estimate:
-    costs = {body: times * (body.cycles or _cycles(body, isa)) for stage in stages for body, times in stage.loops()}
+    costs = {
+        body: times * ((body.cycles or _cycles(body, isa)) + sum(map(_steps, _scalar_loops(body))) / _SLOTS)
+        for stage in stages
+        for body, times in stage.loops()
+    }
     hottest = max(costs, key=costs.__getitem__)
     registers = pressure(hottest.values, hottest.carried, isa)
     return Estimate(sum(costs.values()), registers, isa.registers - registers)
@@ -68,8 +84,11 @@ def instructions(stages: Sequence[Body]) -> dict[str, int]:
 
 
 def fallbacks(stages: Sequence[Body]) -> tuple[str, ...]:
-    values = (value for stage in stages for body, _ in stage.loops() for value in body.values)
-    return tuple(dict.fromkeys(value.attr.reason for value in values if value.kind == "scalarise"))
+    bodies = [body for stage in stages for body, _ in stage.loops()]
+    reasons = [value.attr.reason for body in bodies for value in body.values if value.kind == "scalarise"]
+    for node in (node for body in bodies for node in _scalar_loops(body)):
+        reasons.append(f"{formula(node, 2)} runs in scalar code, because it does not vary along the vector axis.")
+    return tuple(dict.fromkeys(reasons))
 
 
 def accesses(body: Body, narrowed: Mapping[Node, Node]) -> Iterator[Loop | Access]:

@@ -75,7 +75,7 @@ def seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:
             else {"lanes": chosen.lanes // 2, "rows": 8}
         )
         yield {"lanes": chosen.lanes // 2, "blocks": 3, "rows": 4}
-        yield {"flip": False}
+        yield {"flip": not chosen.flip}
     elif stage.slides:
         sliding = {"inner": "down", "peel": True, "separate": "horizontal", "cascade": True}
         streaming = {"inner": "across", "peel": True, "align": True}

@@ -1,14 +1,15 @@
-"""Copies made before a stage runs, so that its loop stays simple: padded inputs, and widened ones."""
+"""Copies made before a stage runs, so that its loop stays simple: inputs padded, widened or aligned."""
 
 from collections import defaultdict
 from collections.abc import Callable
+from math import prod
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
 from workbench.compiler.algebra.stage import Stage
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
-from workbench.language.graph import Node, Tensor, axis, walk
+from workbench.language.graph import Node, Tensor, axis, const, make, walk
 
 Store = Callable[[Tensor], None]
 
@@ -44,7 +45,7 @@ def pad_inputs(stage: Stage, always: bool, store: Store) -> Stage:
                 moved[node] = indices.read(
                     padded, (c.sub(i, span.start) for i, span in zip(node.args, spans, strict=True))
                 )
-    return stage.having(c.rewrite(stage.values, lambda node: moved.get(node, node))) if moved else stage
+    return stage.replacing(moved)
 
 
 def widen_scalars(stage: Stage, dtype: DType, store: Store) -> Stage:
@@ -62,3 +63,22 @@ def widen_scalars(stage: Stage, dtype: DType, store: Store) -> Stage:
         return indices.read(copies[node.attr], node.args)
 
     return stage.having(c.rewrite(stage.values, rule))
+
+
+def align_words(stage: Stage, store: Store) -> Stage:
+    """Copies each word of an input, from every element on, where a scalar load would take one byte by byte."""
+    starts: dict[Tensor, dict[Node, Node]] = defaultdict(dict)
+    for node in walk(stage.values):
+        is_word = node.op == "group" and is_uniform(node) and node.axes and node.dtype.bits <= 32
+        if is_word and (start := indices.word_start(node)) and c.multiples(start, len(node.args))[1] is not const(0):
+            starts[node.args[0].attr][node] = start
+    moved = {}
+    for tensor, words in starts.items():
+        if tensor.size <= _MOST_GROWTH * sum(prod(index.extent for index in node.axes) for node in words):
+            axes = (axis("p0", tensor.size), axis("p1", 32 // tensor.dtype.bits))
+            source = indices.read(tensor, indices.unflatten(c.minimum(c.add(*axes), tensor.size - 1), tensor.shape))
+            store(copy := indices.intermediate("words", axes, source, tensor.dtype))
+            for node, start in words.items():
+                members = (indices.read(copy, (start, const(k))) for k in range(len(node.args)))
+                moved[node] = make("group", tuple(members), node.attr)
+    return stage.replacing(moved)

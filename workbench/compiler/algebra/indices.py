@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from workbench.compiler.algebra.lanes import lane_axis
+from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, lane_axis
 from workbench.language import canonical as c
 from workbench.language.dtypes import DType
 from workbench.language.graph import Border, Node, Tensor, axis, computed, const, make, walk
@@ -147,6 +147,19 @@ def repeats(node: Node, lane: Node, step: int) -> bool:
     """Whether `node` is the same `step` places further along `lane`."""
     far = axis("far", 1 << 20)
     return far not in c.substitute(node, {lane: c.add(lane, c.mul(far, step))}).axes
+
+
+def word_start(node: Node) -> Node | None:
+    """The first element of a read or a group, if its value is just the bytes of an input that lie there."""
+    first, *others = node.args if node.op == "group" else (node,)
+    if not is_plain_read(first) or is_fixed(first) or bordered_dims(first):
+        return None
+    tensor, start = first.attr, flatten(first.args, first.attr.shape)
+    for k, member in enumerate(others, 1):
+        alike = member.op == "read" and member.attr is tensor and not bordered_dims(member)
+        if member is not ANYTHING and not (alike and flatten(member.args, tensor.shape) is c.add(start, k)):
+            return None
+    return start if node is first or node.attr.bits == tensor.dtype.bits else None
 
 
 def row_of(node: Node) -> Hashable:

@@ -1,4 +1,4 @@
-"""Equal forms that fit narrower lanes: without common factors, and with saturated sides in comparisons."""
+"""Equal forms that fit narrower lanes: by common factors, by what a test proves, and by saturating before comparing."""
 
 from math import gcd
 
@@ -31,7 +31,31 @@ def _factored(node: Node) -> Node:
         total, divisor = node.args[0], node.args[1].attr
         if (factor := _content(total, divisor)) > 1:
             return c.floordiv(c.multiples(total, factor)[0], divisor // factor)
+    if node.op == "where" and node.args[0].op == "lt" and not node.args[0].args[0].is_float:
+        (test, a, b), (small, large) = node.args, node.args[0].args
+        a = _knowing(_knowing(a, small, small.lo, large.hi - 1), large, small.lo + 1, large.hi)
+        return c.where(test, a, _knowing(_knowing(b, small, large.lo, small.hi), large, large.lo, small.hi))
     return _compared(*node.args) if node.op == "lt" and not node.args[0].is_float else node
+
+
+def _knowing(branch: Node, value: Node, lo: int, hi: int) -> Node:
+    """`branch` for a `value` within those bounds, if that narrows it. Other lanes get nonsense, which must be harmless."""
+    if not value.roles or (lo <= value.lo and value.hi <= hi):
+        return branch
+    nodes = list(walk([branch], lambda node: node is not value))
+    if any(node.is_float or node.op == "reduce" or _could_fault(node) for node in nodes):
+        return branch
+    bounded = c.replace(branch, {value: make("hold", (value,), (lo, hi))})
+    return bounded if _widest(bounded) < _widest(branch) else branch
+
+
+def _could_fault(node: Node) -> bool:
+    risky = node.args if node.op == "read" else node.args[1:] if node.op in ("floordiv", "mod", "shl", "shr") else ()
+    return node.op == "requantize" or any(arg.roles for arg in risky)
+
+
+def _widest(root: Node) -> int:
+    return max((node.dtype.bits for node in walk([root]) if node.roles), default=0)
 
 
 def _spread(node: Node) -> Node:

@@ -99,7 +99,7 @@ class Plan:
         return cascaded(body)
 
     def _store(self, tensor: Tensor) -> None:
-        self._add(Group.of(tensor), {}, may_copy=tensor.name not in ("padded", "widened"))
+        self._add(Group.of(tensor), {}, may_copy=tensor.name not in ("padded", "widened", "words"))
 
     def _add_copy(self, stage: Stage) -> None:
         self._add_stage(stage, self._everywhere, (), may_copy=False)
@@ -150,6 +150,8 @@ class Plan:
             stage = copies.widen_scalars(stage, widths[0], self._store)
         values = expand_counts(reductions.unroll_by(stage.values, choices.unroll), self.isa, choices.widen_late)
         stage = stage.having(c.rewrite(values, products.group) if products.dots else values)
+        if may_copy and self.isa.aligned_memory:
+            stage = copies.align_words(stage, self._store)
         self.stages.append(Planned(stage, defaults.for_loops(looped, self.isa, choices, given), original, options))
 
     def _store_uniform_reductions(self, stage: Stage) -> Stage:

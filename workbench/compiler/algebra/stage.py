@@ -1,13 +1,14 @@
 """A stage: one loop nest, with a vector axis."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from math import lcm
 
 from workbench.compiler.algebra.indices import bordered_dims, flatten, is_plain_read, stride_along
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
-from workbench.language.canonical import terms_of
+from workbench.language.canonical import rewrite, terms_of
 from workbench.language.graph import Node, Tensor, walk
 
 
@@ -24,6 +25,9 @@ class Stage:
 
     def having(self, values: "list[Node] | tuple[Node, ...]") -> "Stage":
         return replace(self, values=tuple(values))
+
+    def replacing(self, nodes: Mapping[Node, Node]) -> "Stage":
+        return self.having(rewrite(self.values, lambda node: nodes.get(node, node))) if nodes else self
 
     @property
     def height(self) -> int:

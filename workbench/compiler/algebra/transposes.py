@@ -51,7 +51,7 @@ def regroup_inputs(stage: Stage, isa: InstructionSet, members: int, add: Callabl
         plane, row, column = (indices.flatten(read.args[cut], read.attr.shape[cut]) for cut in cuts)
         place = c.linear([(c.floordiv(column, unit), rows * unit), (c.mod(row, rows), unit), (c.mod(column, unit), 1)])
         moved[read] = indices.read(passes[-1].tensors[0], (plane, c.floordiv(row, rows), place))
-    return stage.having(c.rewrite(stage.values, lambda node: moved.get(node, node))) if moved else stage
+    return stage.replacing(moved)
 
 
 def _sums_down_columns(read: Node, stage: Stage) -> bool:

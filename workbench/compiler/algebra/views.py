@@ -81,6 +81,8 @@ def views(group: Group, isa: InstructionSet) -> list[str]:
         found.insert(int(full or bordered or width // gcd(width, lanes) > _MOST_FUSED), f"fuse {len(trailing) + 1}")
         if width <= _MOST_INTERLEAVED and len(trailing) == 1:
             found.insert(0 if broadcasts or _differs(group.bodies, axes[-1]) else 1, f"interleave {width}")
+        elif width <= isa.lanes(32) // 2 and len(trailing) == 1 and broadcasts:
+            found.append(f"interleave {width}")  # A layer with too few channels to fill a register.
     elif axes:
         period = _view(group, "last", group).period()
         if 1 < period <= _MOST_INTERLEAVED and width % period == 0 and width > period:

@@ -52,10 +52,8 @@ def spread_over_lanes(
 
     def stored(value: Node) -> Tensor:
         # Narrowing the lanes would cost more than it saves.
-        narrow = not value.is_float and value.dtype.bits < narrowest * members
-        return indices.intermediate(
-            "partial", (*outer, lane), value, DType("int", narrowest * members) if narrow else None
-        )
+        narrow = not value.is_float and value.dtype.bits < (bits := min(32, narrowest * members))
+        return indices.intermediate("partial", (*outer, lane), value, DType("int", bits) if narrow else None)
 
     tensors = [stored(c.reduction(node.attr, c.combine(node.attr, parts), slow))]
     while True:

@@ -59,6 +59,8 @@ def _clamps(node: Node, bits: int) -> Iterator[Node]:
     value = c.without_clamps(node)
     if value.dtype.bits <= bits or value is node:
         return
+    if value.op == "where" and any(side.dtype.bits <= bits for side in value.args[1:]):
+        yield c.where(value.args[0], *(c.replace(node, {value: side}) for side in value.args[1:]))
     if value.dtype.bits > 2 * bits and node.fits(middle := DType("int", 2 * bits)):
         yield c.clip(_saturated(value, middle), node.lo, node.hi)
         terms, offset = c.terms_of(value)

@@ -111,7 +111,7 @@ class Selector:
         direct = self._widened(node, bits)
         wraps_well = (node.op in _WRAPS or node.op == "read") and direct.cost < inf and bits > 8
         snug = direct.cost < inf and all(arg.dtype.bits <= bits for arg in node.args) and bits > 8
-        return direct if wraps_well or snug else cheapest(direct, self._narrowed(node, bits))
+        return direct if (wraps_well or snug) and not _adds_dots(node) else cheapest(direct, self._narrowed(node, bits))
 
     def _widened(self, node: Node, bits: int) -> Op:
         if node.dtype.bits >= bits:
@@ -322,7 +322,23 @@ class Selector:
             ]
         low, high = halves[0] or halves[1], halves[1] or halves[0]
         assert low and high
-        return Op("zip", node, bits, self.registers(bits) + self.price(low) + self.price(high), (low, high))
+        zipped = Op("zip", node, bits, self.registers(bits) + self.price(low) + self.price(high), (low, high))
+        return cheapest(zipped, *self._on_all_members(node, bits))
+
+    def _on_all_members(self, node: Node, bits: int) -> Iterator[Op]:
+        """The ways for one instruction to compute every member of a group, from groups of their operands."""
+        width = node.attr.bits
+        members = [member.args[0] if member.op == "hold" else member for member in node.args]
+        for entry in self.isa.patterns(members[0], width):
+            if entry.widths != (width, width) or any(operand.form != "vector" for operand in entry.operands):
+                continue
+            found = [[bound for _, bound in matches(entry, member) if member not in bound] for member in members]
+            if all(found) and all(all(own[0]) for own in found):
+                # Whichever way round each member was written, like operands must end up side by side.
+                sides = zip(*(min(own, key=_kinds) for own in found), strict=True)
+                args = tuple(self.best(make("group", side, node.attr), bits) for side in sides)
+                cost = entry.uses["pipe"] * self.registers(bits) + sum(map(self.price, args))
+                yield Op("apply", node, bits, cost, args, entry)
 
     def _scalarised(self, node: Node, bits: int) -> Op:
         """Scalar code for `node` and for whatever under it is too wide for a lane."""
@@ -344,6 +360,15 @@ def _shared_multiples(roots: Sequence[Node]) -> dict[Node, int]:
     sums = (node for node in walk(roots, lambda node: node.op != "read") if node.op == "linear" and len(node.args) > 1)
     counts = Counter(term for node in sums for term in c.terms_of(node)[0] if term[1] > 2 and term[0].roles)
     return {c.hold(c.linear([term])): count for term, count in counts.items() if count > 1}
+
+
+def _adds_dots(node: Node) -> bool:
+    """Whether it is a sum of dot products, which accumulate in lanes that may be wider than it needs."""
+    return node.op == "dot" or (node.op in ("linear", "reduce") and any(map(_adds_dots, node.args)))
+
+
+def _kinds(operands: Sequence[Node | None]) -> list[int]:
+    return [node.form for node in operands if node]
 
 
 def _links(node: Node, op: str) -> list[Node]:

@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from workbench.compiler.algebra import indices
-from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform
+from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.context import Context
 from workbench.compiler.vector.values import Value
-from workbench.language import canonical as c
 from workbench.language.dtypes import DType
 from workbench.language.graph import Node, make, walk
 from workbench.language.oracle import evaluate
@@ -29,21 +28,10 @@ class Uniforms:
     def _word(self, node: Node) -> tuple[Address, int, int] | None:
         """A place, an offset from it and a size, if `node` is just the bytes that lie there."""
         members = node.args if node.op == "group" else (node,)
-        first = members[0]
-        if not indices.is_plain_read(first) or is_fixed(first) or indices.bordered_dims(first):
+        first, start = members[0], indices.word_start(node)
+        if start is None or (node is not first and start.hi + len(members) > self.storage.readable(first.attr)):
             return None
-        tensor, start = first.attr, indices.flatten(first.args, first.attr.shape)
-        if node.op == "group" and (
-            node.attr.bits != tensor.dtype.bits or start.hi + len(members) > self.storage.readable(tensor)
-        ):
-            return None
-        for k, member in enumerate(members[1:], 1):
-            next_to = member.op == "read" and member.attr is tensor and not indices.bordered_dims(member)
-            if member is not ANYTHING and not (
-                next_to and indices.flatten(member.args, tensor.shape) is c.add(start, k)
-            ):
-                return None
-        return *self.storage.element(tensor, first.args).split(), len(members) * tensor.dtype.size
+        return *self.storage.element(first.attr, first.args).split(), len(members) * first.attr.dtype.size
 
     def _chunk(self, near: Address, offset: int, size: int, largest: int) -> tuple[int, int]:
         """The start and size of the load that serves this word and its neighbours."""
