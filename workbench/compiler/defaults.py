@@ -101,7 +101,7 @@ def widest_lanes(stage: Stage, isa: InstructionSet, choices: Choices) -> int:
     """The lanes that fill a register with the narrowest elements that the stage loads or stores."""
 
     def is_dense(read: Node) -> bool:
-        return indices.stride_along(indices.flatten(read.args, read.attr.shape), stage.lane) in (0, 1, None)
+        return indices.stride_along(indices.flatten(read.args, read.attr.shape), stage.lane) in (1, None)
 
     packs = bool(stage.reductions) and choices.dot > 1  # Then neighbouring elements may share a lane.
     tensors = (*stage.tensors, *(read.attr for read in stage.vector_reads if not packs or is_dense(read)))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from math import gcd, prod
 
 from workbench.compiler import defaults, starts
@@ -36,8 +36,10 @@ def space(workload: Workload, target: Target, path: Path) -> Space:
         for name, own in {**_algebra(plan, isa), **_loops(plan, isa)}.items():
             values[name].update(own, [chosen[name], getattr(plan.main.choices, name)] if own else [])
     options = {name: _in_order(name, own) for name, own in values.items() if len(own) > 1}
-    schedules = [Schedule({name: getattr(plan.main.choices, name) for name in options}) for plan in plans]
-    default = starts.default(plans[0], schedules, options, partial(estimate, workload, target, path))
+    estimator = cache(partial(estimate, workload, target, path))
+    given = (Schedule({name: getattr(plan.main.choices, name) for name in options}) for plan in plans)
+    schedules = [starts.fitted(plan, own, options, estimator) for plan, own in zip(plans, given, strict=True)]
+    default = starts.default(schedules, estimator)
     seeds = (
         default.replace(**{name: value for name, value in changes.items() if value in options.get(name, ())})
         for changes in (*schedules, *starts.seeds(plans[0], isa))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from math import inf
 
 from workbench.compiler import defaults
@@ -41,25 +42,29 @@ def plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
     return found
 
 
-def default(plan: Plan, schedules: Sequence[Schedule], options: Options, estimate: Estimator) -> Schedule:
-    """The first of `schedules`, which is `plan`'s, unless another has a much lower estimate."""
-
-    def cycles(schedule: Schedule) -> float:
-        with suppress(ScheduleError):
-            return found.cycles if (found := estimate(schedule)).spare_registers > -_HOPELESS_SPILLS else inf
-        return inf
-
+def fitted(plan: Plan, schedule: Schedule, options: Options, estimate: Estimator) -> Schedule:
+    """`plan`'s schedule, with a large tile turned down until the registers nearly suffice."""
     stage, chosen = plan.main.stage, plan.main.choices
-    first, *others = schedules
-    rival = min(others, key=cycles, default=first)
-    start = rival if others and cycles(rival) < _CLEARLY_LESS * cycles(first) else first
     tile = chosen.planes * chosen.rows * min(chosen.blocks, 3) * chosen.lanes // plan.isa.lanes(32)
     for name in _SHRINKING if tile * len(stage.nodes) > _LARGE_TILE else ():
-        if name in options and start[name] != options[name][0]:
-            if cycles(start) < inf:
+        if name in options and schedule[name] != options[name][0]:
+            if _cycles(estimate, schedule) < inf:
                 break
-            start = start.replace(**{name: options[name][0]})
-    return start
+            schedule = schedule.replace(**{name: options[name][0]})
+    return schedule
+
+
+def default(schedules: Sequence[Schedule], estimate: Estimator) -> Schedule:
+    """The first of `schedules`, unless another has a much lower estimate."""
+    (first, *others), cycles = schedules, partial(_cycles, estimate)
+    rival = min(others, key=cycles, default=first)
+    return rival if others and cycles(rival) < _CLEARLY_LESS * cycles(first) else first
+
+
+def _cycles(estimate: Estimator, schedule: Schedule) -> float:
+    with suppress(ScheduleError):
+        return found.cycles if (found := estimate(schedule)).spare_registers > -_HOPELESS_SPILLS else inf
+    return inf
 
 
 def seeds(plan: Plan, isa: InstructionSet) -> Iterator[Given]:

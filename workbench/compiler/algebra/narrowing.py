@@ -39,7 +39,7 @@ def _factored(node: Node) -> Node:
 
 
 def _knowing(branch: Node, value: Node, lo: int, hi: int) -> Node:
-    """`branch` for a `value` within those bounds, if that narrows it. Other lanes get nonsense, which must be harmless."""
+    """`branch` for a `value` within bounds, if that narrows it. Other lanes get nonsense, which must be harmless."""
     if not value.roles or (lo <= value.lo and value.hi <= hi):
         return branch
     nodes = list(walk([branch], lambda node: node is not value))

@@ -6,6 +6,7 @@ from itertools import count
 
 from workbench.compiler import defaults
 from workbench.compiler.algebra import (
+    channels,
     copies,
     digits,
     division,
@@ -53,6 +54,7 @@ class Plan:
         self._serial = count()
         self._everywhere = defaults.for_workload(workload, isa, given)  # What every stage chooses alike.
         bodies = {tensor: _prepared(tensor) for tensor in workload.tensors if tensor.body}
+        bodies = channels.fill_lanes(bodies, isa.lanes(8))
         self.has_words = defaults.multiplies_bytes_faster(isa) and any(map(digits.has_word_products, bodies.values()))
         self._everywhere["digits"] = given.get("digits", False) and self.has_words
         bytes_ = digits.Digits()

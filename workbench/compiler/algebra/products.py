@@ -186,7 +186,7 @@ class _Product:
 def _is_plain_pair(products: list[_Product]) -> bool:
     """Whether they are values from different rows, which one instruction adds or subtracts as they are."""
     rows = {indices.row_of(product.first) for product in products}
-    return all(product.second.op == "const" for product in products) and len(rows) > 1
+    return all(product.second.op == "const" for product in products) and (len(rows) > 1 or None in rows)
 
 
 def _place(factor: Node) -> tuple[object, list[Node], tuple[int, ...]] | None:
