@@ -80,7 +80,8 @@ def for_arithmetic(stage: Stage, isa: InstructionSet, given: Given) -> Choices:
         dot_sizes(stage, isa)[-1] if ((weighted or stage.interleave > 1) and wide) or sums_lanes else 1
     )
     steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
-    if steps <= _WRITTEN_OUT * min(dot, 4):
+    holds_a_row = sums_lanes and any(set(stage.outer[-1:]) - read.axes for read in stage.vector_reads)
+    if steps <= _WRITTEN_OUT * (1 if holds_a_row else min(dot, 4)):
         unroll = 1 << (steps - 1).bit_length()
     elif any(node.op == "popcount" for node in stage.nodes):
         unroll = 16 if steps > 16 else 8
@@ -138,7 +139,8 @@ def pitches(stage: Stage, isa: InstructionSet, lanes: int) -> list[int]:
         if node.op in ("read", "at") and stage.lane in node.axes and not is_fixed(node):
             stride = indices.stride_along(indices.flatten(node.args[node.op == "at" :], node.attr.shape), stage.lane)
             bits = min((tensor.dtype.bits for tensor in tensors_read([node]) if tensor.role != "weights"), default=8)
-            vectors[abs(stride or 1) * lanes // isa.lanes(bits)] += 1
+            steps = prod(index.extent for index in node.axes - {*stage.outer, stage.lane} if is_uniform(index))
+            vectors[abs(stride or 1) * lanes // isa.lanes(bits)] += steps
     for tensor in stage.tensors if isa.deals_lanes else ():
         vectors[stage.interleave * lanes // isa.lanes(tensor.dtype.bits)] += stage.interleave
     return [pitch for pitch, _ in vectors.most_common() if pitch in PITCHES]
@@ -171,7 +173,8 @@ def _tile(stage: Stage, isa: InstructionSet, registers: int, row_blocks: int, he
         )
         return {"planes": planes, "rows": 1 if stage.reductions else 2, "blocks": 1, "inner": "down", "peel": True}
     if stage.reductions:
-        few = stage.height > 3 and row_blocks <= 4
+        shared = stage.height > 3 and all(stage.outer[-1] not in read.axes for read in stage.vector_reads)
+        few = shared or (stage.height > 3 and row_blocks <= 4)
         return {
             "blocks": 1 if few else max(1, 4 // registers),
             "rows": 8 // min(registers, 2) // (1 + isa.deals_lanes) if few else 1,

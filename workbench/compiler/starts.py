@@ -7,6 +7,7 @@ from math import inf
 
 from workbench.compiler import defaults
 from workbench.compiler.algebra.plan import Plan
+from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.choices import Given
 from workbench.compiler.code import Estimate
 from workbench.compiler.schedule import Schedule, Value
@@ -33,13 +34,20 @@ def plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
         starts += [{"digits": True, "multiply_cost": 3, "vectorise": view} for view in views]
     if found[0].fusible:
         starts.append({"fuse": False})
+    sizes = defaults.dot_sizes(stage, isa)[1:]
     if not stage.summed_products and stage.decimates:
-        sizes = defaults.dot_sizes(stage, isa)[1:]
         starts += [{"separate": first, "dot": size} for size in sizes for first in ("no", "horizontal")]
+    elif found[0].main.choices.dot == 1 and _adds_products_or_distances(stage):
+        starts += [{"separate": "no", "dot": size} for size in sizes[-1:]]
     for start in starts:
         with suppress(ScheduleError):
             found.append(Plan(workload, isa, start))
     return found
+
+
+def _adds_products_or_distances(stage: Stage) -> bool:
+    sums = [[term.op for term in node.args] for node in stage.nodes if node.op in ("linear", "reduce")]
+    return any(ops.count("mul") > 1 or ops.count("abs") > 3 or ops[:2] == ["abs", "axis"] for ops in sums)
 
 
 def fitted(plan: Plan, schedule: Schedule, options: Options, estimate: Estimator) -> Schedule:

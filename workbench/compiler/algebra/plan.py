@@ -128,7 +128,10 @@ class Plan:
         for node in views.wide_reductions(group):
             outer = [index for index in group.axes if index in node.axes]
             (partial, *tree), rest[node] = wide.spread_over_lanes(node, outer, self.isa, self._in_registers)
-            self._add_stage(views.as_stage(lanes := Group.of(partial), "lane", lanes), given, options)
+            lanes = Group.of(partial)
+            self._add_stage(
+                views.as_stage(lanes, views.for_partial_results(node, lanes, self.isa), lanes), given, options
+            )
             options = ()
             for tensor in tree:
                 self._store(tensor)

@@ -42,7 +42,9 @@ def unroll_stencils(node: Node) -> Node:
         return c.combine(node.attr, _terms(body, axes))
     if short and all(slides) and len(axes) == 2 and len(reads) == 1:  # Each column's reduction becomes a first pass.
         down, across = sorted(axes, key=lambda axis: [axis in index.axes for index in reads[0].args].index(True))
-        return c.combine(node.attr, _terms(c.reduction(node.attr, body, [down]), [across]))
+        columns = next(index for index in reads[0].args if across in index.axes)
+        if max(abs(scale) for _, scale in c.terms_of(columns)[0]) < across.extent:  # Else no column is read twice.
+            return c.combine(node.attr, _terms(c.reduction(node.attr, body, [down]), [across]))
     return node
 
 

@@ -40,7 +40,7 @@ class Stage:
     @cached_property
     def nodes(self) -> list[Node]:
         """Those that vector code computes, with the leaves that it gets ready-made."""
-        return list(walk(self.values, lambda node: not (is_fixed(node) or is_uniform(node) or node.op == "read")))
+        return list(walk(self.values, lambda node: not (is_fixed(node) or is_uniform(node) or is_plain_read(node))))
 
     @cached_property
     def size(self) -> int:

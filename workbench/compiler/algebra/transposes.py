@@ -64,7 +64,11 @@ def _sums_down_columns(read: Node, stage: Stage) -> bool:
     ):
         return False
     shared = stage.height >= LEAST_REUSE and stage.outer[-1] not in read.axes
-    return shared and stage.broadcasts and not (is_fixed(read) or is_uniform(read) or indices.bordered_dims(read))
+    return (
+        shared
+        and bool(stage.summed_products)
+        and not (is_fixed(read) or is_uniform(read) or indices.bordered_dims(read))
+    )
 
 
 @lru_cache(maxsize=64)

@@ -98,6 +98,17 @@ def views(group: Group, isa: InstructionSet) -> list[str]:
     return found
 
 
+def for_partial_results(reduction: Node, partial: Group, isa: InstructionSet) -> str:
+    """Short reductions that follow each other in memory share a vector."""
+    (body, (*_, along)), (*outer, lane) = in_memory_order(reduction), partial.axes
+    rows = [index for index in outer if index.extent > 1]
+    if not rows or along.extent.bit_count() > 1 or along.extent >= isa.lanes(8):
+        return "lane"
+    steps = zip(input_strides(body, along), input_strides(body, rows[-1]), strict=True)
+    follow = all(step == 1 and row in (0, along.extent) for step, row in steps)
+    return "fuse 2" if follow and lane.extent > 1 else "lane"
+
+
 def _shares_rows(reductions: Sequence[Node], axes: Sequence[Node], isa: InstructionSet) -> bool:
     """Whether many rows of results read the same scattered rows, which then pay for being transposed once."""
     reads = [node for node in walk(reductions) if node.op == "read" and axes[-1] in node.axes and not is_fixed(node)]

@@ -38,12 +38,12 @@ def spread_over_lanes(
 
         if members == 1:
             return c.substitute(seen(body, True), {place: lane})
-        factors = [seen(factor, k == 0) for k, factor in enumerate(sorted(_factors(body), key=is_fixed))]
         products = []
-        for k in range(members):
-            index = c.add(c.mul(lane, members), k)
-            at = [_member(factor, place, index, in_registers) for factor in factors]
-            products.append(c.mul(*at) if len(at) == 2 else at[0])
+        for term in _products(body):
+            factors = [seen(factor, k == 0) for k, factor in enumerate(sorted(_factors(term), key=is_fixed))]
+            for k in range(members):
+                at = [_member(factor, place, c.add(c.mul(lane, members), k), in_registers) for factor in factors]
+                products.append(c.mul(*at) if len(at) == 2 else at[0])
         return c.add(*products)
 
     parts = [c.reduction(node.attr, lane_value(c.mul(steps, span), 0), [steps])]
@@ -66,6 +66,13 @@ def spread_over_lanes(
         tensors.append(stored(joined))
 
 
+def _products(body: Node) -> list[Node]:
+    """The terms of a plain sum of products, or else the whole."""
+    terms, constant = c.terms_of(body)
+    plain = terms and not constant and all(term.op == "mul" and scale == 1 for term, scale in terms)
+    return [term for term, _ in terms] if plain else [body]
+
+
 def _factors(body: Node) -> list[Node]:
     return list(body.args) if body.op == "mul" else [body]
 
@@ -74,11 +81,14 @@ def _dot_members(op: str, body: Node, isa: InstructionSet) -> int:
     """How many neighbouring terms one lane can take in one instruction."""
     if op != "add" or body.is_float or any(inner.op == "reduce" for inner in walk([body])):
         return 1
-    bits = max((factor.hi - factor.lo).bit_length() for factor in _factors(body))
+    terms = _products(body)
+    bits = max((factor.hi - factor.lo).bit_length() for term in terms for factor in _factors(term))
     usable = (
         dot
         for dot in isa.dots
-        if (body.op != "mul" or not dot.only_adds) and dot.entry.result.bits == 32 and bits <= dot.factors[0].dtype.bits
+        if (terms[0].op != "mul" or not dot.only_adds)
+        and dot.entry.result.bits == 32
+        and bits <= dot.factors[0].dtype.bits
     )
     return max((dot.members for dot in usable if dot.members * max(bits, 8) == 32), default=1)
 

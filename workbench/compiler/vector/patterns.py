@@ -12,7 +12,7 @@ from workbench.language import canonical as c
 from workbench.language.graph import Border, Node
 from workbench.language.oracle import apply_border, evaluate
 
-_MOST_PEELED = 12  # Steps of the vector loop that may need code of their own.
+_MOST_PEELED = 128  # Steps of the vector loop that may need code of their own.
 
 # In place of an element: for a lane that gets the constant border, and for one that may get anything.
 FILL, ABSENT = -(1 << 61), -(1 << 62)
