@@ -56,14 +56,19 @@ def spread_over_lanes(
         return indices.intermediate("partial", (*outer, lane), value, DType("int", bits) if narrow else None)
 
     tensors = [stored(c.reduction(node.attr, c.combine(node.attr, parts), slow))]
+    level = tensors[0]
     while True:
-        radix = min(_RADIX, lane.extent)
+        radix = min(2 if isa.deals_lanes else _RADIX, lane.extent)
         lane = axis("lane", lane.extent // radix)
-        neighbours = [indices.read(tensors[-1], (*outer, c.add(c.mul(lane, radix), k))) for k in range(radix)]
-        joined = c.combine(node.attr, neighbours)
+        joined = c.combine(
+            node.attr, [indices.read(level, (*outer, c.linear([(lane, radix)], k))) for k in range(radix)]
+        )
         if lane.extent == 1:
             return tensors, c.known_as(joined, node)
-        tensors.append(stored(joined))
+        if radix < _RADIX and level is tensors[-1]:  # Joining pairs twice takes fewer permutes than joining fours.
+            level = in_registers("pairs", (*outer, lane), joined)
+        else:
+            tensors.append(level := stored(joined))
 
 
 def _products(body: Node) -> list[Node]:
