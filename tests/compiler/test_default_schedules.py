@@ -136,3 +136,23 @@ def resized():
 
 def test_a_row_with_no_regular_pattern_is_written_out():
     untuned(resized(), NEON)
+
+
+@wb.kernel
+def windowed(reduce, taps, direction, shape, border):
+    x, k = wb.input("x", shape, "int16", border=border), wb.axis(taps)
+    return wb.compute(shape, lambda y, i, *c: wb.cast(reduce(x[(y, i + direction * k, *c)], k), "int32"))
+
+
+def test_a_long_moving_sum_takes_few_additions():
+    code = untuned(windowed(wb.sum, 64, -1, (2, 512), 0), NEON)
+    assert sum(code.instructions.values()) < 16 * 2 * 512 / 4
+
+
+@pytest.mark.parametrize("level", [HVX, NEON])
+@pytest.mark.parametrize(
+    "window", [(wb.sum, 23, 1, (3, 131), "reflect"), (wb.max, 11, -1, (2, 70, 3), "edge"), (wb.min, 37, 1, (1, 9), 5)]
+)
+def test_a_window_in_steps_keeps_its_borders_and_spare_taps(level, window):
+    workload = windowed(*window)
+    assert checked(workload, level, stepwise=True).instructions != checked(workload, level).instructions

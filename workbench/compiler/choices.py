@@ -15,6 +15,7 @@ class Choices:
     fuse: bool = True  # Compute intermediate tensors in registers, where they are needed.
     separate: str = "no"  # Split a stencil: "no", "horizontal" pass first, or "vertical" pass first.
     cascade: bool = False  # Apply binomial taps down the rows as repeated sums of neighbours.
+    stepwise: bool = False  # Reduce a long window of equal taps in steps, each of which joins a few of the last.
     share: bool = True  # Let neighbouring rows share partial sums, minima and maxima.
     dot: int = 1  # Products that one instruction adds up.
     group: str = "along"  # Take those products from "along" a row, or from "across" the rows.

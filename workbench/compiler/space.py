@@ -69,6 +69,7 @@ def _algebra(plan: Plan, isa: InstructionSet) -> dict[str, tuple[Value, ...]]:
         "cascade": _when(
             plan.stencil_dims > 1 and not weighted and any(node.op == "linear" and node.roles for node in nodes)
         ),
+        "stepwise": _when(plan.has_long_windows),
         "share": _when(stage.slides and not weighted),
         "dot": tuple(size for size in dots if size >= dots[-1] // 2 or not stage.broadcasts),
         "group": _when(len(dots) > 1 and plan.stencil_dims > 1 and weighted and not stage.broadcasts, NAMES["group"]),

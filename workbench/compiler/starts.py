@@ -32,6 +32,8 @@ def plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
     if found[0].has_words:
         views = Plan(workload, isa, {"digits": True}).main.views
         starts += [{"digits": True, "multiply_cost": 3, "vectorise": view} for view in views]
+    if found[0].has_long_windows:
+        starts.append({"stepwise": True, "separate": "vertical", "cascade": False, "inner": "across", "align": True})
     if found[0].fusible:
         starts.append({"fuse": False})
     sizes = defaults.dot_sizes(stage, isa)[1:]

@@ -18,6 +18,7 @@ from workbench.compiler.algebra import (
     transposes,
     views,
     wide,
+    windows,
 )
 from workbench.compiler.algebra.counts import expand_counts
 from workbench.compiler.algebra.fixed_point import expand_requantize
@@ -53,7 +54,11 @@ class Plan:
         self.stencil_dims = 0
         self._serial = count()
         self._everywhere = defaults.for_workload(workload, isa, given)  # What every stage chooses alike.
-        bodies = {tensor: _prepared(tensor) for tensor in workload.tensors if tensor.body}
+        bodies = {tensor: c.simplify(tensor.definition) for tensor in workload.tensors if tensor.body}
+        stepwise = windows.in_steps(bodies)
+        self.has_long_windows = len(stepwise) > len(bodies)
+        self._everywhere["stepwise"] = given.get("stepwise", False) and self.has_long_windows
+        bodies = {t: _prepared(body) for t, body in (stepwise if self._everywhere["stepwise"] else bodies).items()}
         bodies = channels.fill_lanes(bodies, isa.lanes(8))
         self.has_words = defaults.multiplies_bytes_faster(isa) and any(map(digits.has_word_products, bodies.values()))
         self._everywhere["digits"] = given.get("digits", False) and self.has_words
@@ -172,6 +177,6 @@ class Plan:
         return stage.having([c.replace(value, stored) for value in stage.values]) if stored else stage
 
 
-def _prepared(tensor: Tensor) -> Node:
-    (body,) = c.rewrite([c.simplify(tensor.definition)], reductions.unroll_stencils)
+def _prepared(body: Node) -> Node:
+    (body,) = c.rewrite([body], reductions.unroll_stencils)
     return c.rewrite([narrowed(body)], expand_requantize)[0]
