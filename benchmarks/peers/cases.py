@@ -54,28 +54,16 @@ def cases_for(target):
         library.append(Case("library", kernels.depthwise3x3(), 56 * 56 * 128 * 9))
 
     h, w = (256, 1536) if target == HVX else (64, 1024)
-    images = (
-        "upsample",
-        "unsharp_mask",
-        "demosaic",
-        "adaptive_threshold",
-        "subpixel_shift",
-        "temporal_denoise",
-        "unpack_raw10",
-        "top_hat",
-    )
-    user = [Case("user", getattr(user_kernels, name)(h, w)) for name in images]
-    user += [
-        Case("user", user_kernels.matvec(256, 1024), 256 * 1024),
-        Case("user", user_kernels.power_spectrum(16384)),
-    ]
-    studied = [
-        Case("studied", getattr(studied_kernels, name)(h, w))
-        for name in ("rgb_to_gray", "downsample", "alpha_blend", "edge_direction")
-    ]
+    images = ("unsharp_mask", "demosaic", "adaptive_threshold", "subpixel_shift", "unpack_raw10", "top_hat")
+    user = [Case("user", getattr(user_kernels, name)(h, w)) for name in (*images, "deinterlace", "flat_field")]
+    user += [Case("user", user_kernels.soft_clip(16384)), Case("user", user_kernels.focus_profile(h, w), h * w)]
+    images = ("rgb_to_gray", "downsample", "upsample", "alpha_blend", "edge_direction", "temporal_denoise")
+    studied = [Case("studied", getattr(studied_kernels, name)(h, w)) for name in images]
     studied += [
         Case("studied", studied_kernels.block_sad(h // 8, w // 8)),
         Case("studied", studied_kernels.channel_gate(784, 256)),
         Case("studied", studied_kernels.fir(16384), 16384 * 16),
+        Case("studied", studied_kernels.matvec(256, 1024), 256 * 1024),
+        Case("studied", studied_kernels.power_spectrum(16384)),
     ]
     return library + user + studied

@@ -1,4 +1,4 @@
-"""Users' kernels that each showed a gap in the compiler, which was then closed. They are no longer a blind test."""
+"""Users' kernels that the compiler has been changed for, so that they are no longer a blind test."""
 
 import workbench as wb
 
@@ -65,3 +65,44 @@ def channel_gate(n, channels):
     """The last step of squeeze-and-excite: each channel of `n` pixels is scaled by a gate in 256ths."""
     x, gate = wb.input("x", (n, channels), "int8"), wb.input("gate", (channels,), "uint8")
     return wb.compute((n, channels), lambda i, c: wb.saturate(((x[i, c] + 7) * gate[c] + 128 >> 8) - 7, "int8"))
+
+
+@wb.kernel
+def upsample(h, w):
+    """Bilinear doubling, with pixel centres at half coordinates."""
+    img = wb.input("img", (h // 2, w // 2), "uint8", border="edge")
+
+    def taps(i):
+        return (3, i // 2), (1, i // 2 + 2 * (i % 2) - 1)
+
+    def pixel(y, x):
+        return wb.cast((sum(a * b * img[row, column] for a, row in taps(y) for b, column in taps(x)) + 8) >> 4, "uint8")
+
+    return wb.compute((h, w), pixel)
+
+
+@wb.kernel
+def matvec(m, k):
+    """Neither operand is known ahead, so the sum runs along the contiguous axis."""
+    matrix, vector = wb.input("matrix", (m, k), "int8"), wb.input("vector", (k,), "int8")
+    r = wb.axis(k)
+    return wb.compute((m,), lambda i: wb.cast(wb.sum(matrix[i, r] * vector[r], r), "int32"))
+
+
+@wb.kernel
+def power_spectrum(n):
+    """The squared magnitude of interleaved Q15 bins."""
+    bins = wb.input("bins", (n, 2), "int16", bounds=(-32767, 32767))
+    return wb.compute((n,), lambda i: wb.saturate(bins[i, 0] * bins[i, 0] + bins[i, 1] * bins[i, 1] >> 15, "uint16"))
+
+
+@wb.kernel
+def temporal_denoise(h, w):
+    """Moves the last frame towards the new one: by a quarter where little has changed, and wholly where much has."""
+    last, new = (wb.input(name, (h, w), "uint8") for name in ("last", "new"))
+
+    def pixel(y, x):
+        share = wb.clip(4 * abs(new[y, x] - last[y, x]), 16, 64)
+        return wb.saturate(share * new[y, x] + (64 - share) * last[y, x] + 32 >> 6, "uint8")
+
+    return wb.compute((h, w), pixel)

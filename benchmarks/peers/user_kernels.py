@@ -6,20 +6,6 @@ NEAR = (-1, 0, 1)
 
 
 @wb.kernel
-def upsample(h, w):
-    """Bilinear doubling, with pixel centres at half coordinates."""
-    img = wb.input("img", (h // 2, w // 2), "uint8", border="edge")
-
-    def taps(i):
-        return (3, i // 2), (1, i // 2 + 2 * (i % 2) - 1)
-
-    def pixel(y, x):
-        return wb.cast((sum(a * b * img[row, column] for a, row in taps(y) for b, column in taps(x)) + 8) >> 4, "uint8")
-
-    return wb.compute((h, w), pixel)
-
-
-@wb.kernel
 def unsharp_mask(h, w):
     """Adds 1.5 times the detail that a blur removes, where that is more than noise."""
     img = wb.input("img", (h, w), "uint8", border="edge")
@@ -47,14 +33,6 @@ def demosaic(h, w):
         return wb.compute((h, w), pixel)
 
     return plane(here, across, down, corners), plane(sides, here, here, sides), plane(corners, down, across, here)
-
-
-@wb.kernel
-def matvec(m, k):
-    """Neither operand is known ahead, so the sum runs along the contiguous axis."""
-    matrix, vector = wb.input("matrix", (m, k), "int8"), wb.input("vector", (k,), "int8")
-    r = wb.axis(k)
-    return wb.compute((m,), lambda i: wb.cast(wb.sum(matrix[i, r] * vector[r], r), "int32"))
 
 
 @wb.kernel
@@ -92,25 +70,6 @@ def top_hat(h, w):
 
 
 @wb.kernel
-def power_spectrum(n):
-    """The squared magnitude of interleaved Q15 bins."""
-    bins = wb.input("bins", (n, 2), "int16", bounds=(-32767, 32767))
-    return wb.compute((n,), lambda i: wb.saturate(bins[i, 0] * bins[i, 0] + bins[i, 1] * bins[i, 1] >> 15, "uint16"))
-
-
-@wb.kernel
-def temporal_denoise(h, w):
-    """Moves the last frame towards the new one: by a quarter where little has changed, and wholly where much has."""
-    last, new = (wb.input(name, (h, w), "uint8") for name in ("last", "new"))
-
-    def pixel(y, x):
-        share = wb.clip(4 * abs(new[y, x] - last[y, x]), 16, 64)
-        return wb.saturate(share * new[y, x] + (64 - share) * last[y, x] + 32 >> 6, "uint8")
-
-    return wb.compute((h, w), pixel)
-
-
-@wb.kernel
 def unpack_raw10(h, w):
     """Camera samples of ten bits, whose high bytes and packed low bits come in two planes, less a black level."""
     high, low = wb.input("high", (h, w), "uint8"), wb.input("low", (h, w // 4), "uint8")
@@ -119,3 +78,49 @@ def unpack_raw10(h, w):
         return wb.saturate(4 * high[y, x] + (low[y, x // 4] >> 2 * (x % 4) & 3) - 64, "uint16")
 
     return wb.compute((h, w), sample)
+
+
+@wb.kernel
+def soft_clip(n):
+    """The cubic 1.5 s - 0.5 s³ on Q15 audio."""
+    audio = wb.input("audio", (n,), "int16", bounds=(-32767, 32767))
+
+    def sample(i):
+        square = audio[i] * audio[i] + 16384 >> 15
+        return wb.saturate(audio[i] + ((32767 - square) * audio[i] + 16384 >> 15 >> 1), "int16")
+
+    return wb.compute((n,), sample)
+
+
+@wb.kernel
+def deinterlace(h, w):
+    """The lines between a field's, each pixel averaged along the one of three directions that changes least."""
+    field = wb.input("field", (h, w), "uint8", border="edge")
+
+    def pixel(y, x):
+        pairs = [(field[y, x + d], field[y + 1, x - d]) for d in (0, -1, 1)]
+        (down, left, right), means = [abs(a - b) for a, b in pairs], [a + b + 1 >> 1 for a, b in pairs]
+        slanted = wb.where(left < right, means[1], means[2])
+        return wb.cast(wb.where(wb.minimum(left, right) < down, slanted, means[0]), "uint8")
+
+    return wb.compute((h, w), pixel)
+
+
+@wb.kernel
+def focus_profile(h, w):
+    """For each column, the sum of squared differences between pixels two rows apart."""
+    img, r = wb.input("img", (h + 2, w), "uint8"), wb.axis(h)
+
+    def column(x):
+        step = img[r + 2, x] - img[r, x]
+        return wb.cast(wb.sum(step * step, r), "int32")
+
+    return wb.compute((w,), column)
+
+
+@wb.kernel
+def flat_field(h, w):
+    """Twelve-bit samples, less a dark frame and times a gain for each pixel, as bytes."""
+    raw, dark = wb.input("raw", (h, w), "uint16", bounds=(0, 4095)), wb.input("dark", (h, w), "uint8")
+    gain = wb.input("gain", (h, w), "uint8")
+    return wb.compute((h, w), lambda y, x: wb.saturate((raw[y, x] - dark[y, x]) * gain[y, x] + 512 >> 10, "uint8"))

@@ -116,3 +116,34 @@ def unpack_raw10(design):
         bits = hl.mux(x % 4, [low & 3, low >> 2 & 3, low >> 4 & 3, low >> 6])
     out = func(hl.saturating_sub(hl.widening_mul(high, hl.u8(4)) + hl.u16(bits), hl.u16(64)))
     return tile(design, out, phases=4 * design.choice["staged"])
+
+
+@twin(**TILES, **BORDERED)
+def deinterlace(design):
+    field = design.image("field")
+    pairs = [(field[x + d, y], field[x - d, y + 1]) for d in (0, -1, 1)]
+    (down, left, right), means = [hl.absd(*p) for p in pairs], [hl.rounding_halving_add(*p) for p in pairs]
+    slanted = hl.select(left < right, means[1], means[2])
+    return tile(design, func(hl.select(hl.min(left, right) < down, slanted, means[0])))
+
+
+@twin(form=("high", "wide"), **TILES)
+def flat_field(design):
+    raw, dark, gain = (hl.i16(design.operand(name)[x, y]) for name in ("raw", "dark", "gain"))
+    if design.choice["form"] == "wide":
+        scaled = hl.i16_sat(hl.rounding_shift_right(hl.widening_mul(raw - dark, gain), 10))
+    else:
+        scaled = hl.rounding_mul_shift_right(raw - dark, gain << 5, 15)
+    return tile(design, func(hl.u8_sat(scaled)))
+
+
+@twin(vectors=(1, 2, 4, 8))
+def soft_clip(design):
+    sample, lanes = design.operand("audio")[x], design.vector_bytes // 2
+    square = hl.rounding_mul_shift_right(sample, sample, 15)
+    out = func(hl.saturating_add(sample, hl.rounding_mul_shift_right(32767 - square, sample, 15) >> 1), x)
+    if design.scheduled:
+        out.split(x, x, within := hl.Var("xi"), lanes * design.choice["vectors"]).vectorize(within, lanes).unroll(
+            within
+        )
+    return out

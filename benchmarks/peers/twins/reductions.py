@@ -86,3 +86,20 @@ def power_spectrum(design):
             total.compute_at(out, xo).store_in(REGISTER).vectorize(x, lanes).unroll(x)
             total.update().atomic().vectorize(r.x).vectorize(x, lanes).unroll(x)
     return out
+
+
+@twin(form=("plain", "dot"), vectors=(1, 2, 4), unroll=(4, 1, 2, 8))
+def focus_profile(design):
+    img, h, lanes = design.operand("img"), design.workload.params["h"], design.vector_bytes
+    members = 4 if design.choice["form"] == "dot" else 1
+    r, total = hl.RDom([(0, members), (0, h // members)]), func(hl.u32(0), x)
+    step = hl.absd(img[x, members * r.y + r.x + 2], img[x, members * r.y + r.x])
+    total[x] += hl.u32(hl.widening_mul(step, step))
+    out = func(hl.i32(total[x]), x)
+    if design.scheduled:
+        out.split(x, xo, xi, lanes * design.choice["vectors"]).vectorize(xi, lanes).unroll(xi)
+        total.compute_at(out, xo).store_in(REGISTER).vectorize(x, lanes).unroll(x)
+        update = total.update().reorder(r.x, x, r.y).vectorize(x, lanes).unroll(x).unroll(r.y, design.choice["unroll"])
+        if members > 1:
+            update.atomic().vectorize(r.x)
+    return out
