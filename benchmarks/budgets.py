@@ -65,7 +65,7 @@ GOALS = [
 ]
 
 
-def row(goal, trials):
+def cells(goal, trials):
     target, case = goal.target, goal.case
     started = time.perf_counter()
     study = search(case.workload, target, trials)
@@ -90,6 +90,8 @@ def row(goal, trials):
         *peer,
         goal.budget,
         speed_up(goal.budget) >= 1,
+        f"{best.memory_cycles / best.cycles:.0%}",
+        f"{best.cycles / best.floor_cycles:.2f} ({best.floor_limit})",
         f"{seconds:.0f}",
     )
 
@@ -97,8 +99,9 @@ def row(goal, trials):
 if __name__ == "__main__":
     options = parse_options(__doc__, [HVX, A76, A55, V1], sorted({goal.case.workload.name for goal in GOALS}))
     for target in options.targets:
-        columns = "Case", "Unit", "Untuned", "Tuned", "Best peer", "Speed-up", "Budget", "Met", "Tuning, s (timed)"
+        columns = "Case", "Unit", "Untuned", "Tuned", "Best peer", "Speed-up", "Budget", "Met"
+        columns += "Waiting for memory (modelled)", "Cycles over the floor (modelled)", "Tuning, s (timed)"
         print_header(f"{target} ({method(target)}; memory stalls left out)", *columns)
         for goal in GOALS:
             if goal.target == target and goal.case.workload.name in options.cases:
-                print_row(*row(goal, options.trials))
+                print_row(*cells(goal, options.trials))

@@ -93,6 +93,15 @@ def test_an_operation_with_no_instruction_is_exact_and_reported(level):
     assert any("1000003" in reason and "because no vector instruction" in reason for reason in reasons)
 
 
+def test_a_quotient_of_a_33_bit_value_is_exact_where_its_low_half_is_wanted():
+    def blend(a, b):
+        square = wb.saturate(a * a + a, "int8")
+        otherwise = wb.where(a > 200, 2 * a >> 4, square * abs(a * a - 255))
+        return wb.cast(wb.where(a - b > 1, (2 * a * a + 2 * a) // 255 - square, otherwise), "uint16")
+
+    checked(elementwise(blend, "int16", "uint8"), HVX)
+
+
 @pytest.mark.parametrize("level", [HVX, I8MM])
 def test_the_default_of_a_space_is_what_an_empty_schedule_builds(level):
     for workload in (PRODUCT, kernels.sobel3x3(4, 256)):

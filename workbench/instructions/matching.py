@@ -18,9 +18,7 @@ def shifts_in(node: Node) -> list[int]:
     while node.op in ("min", "max", "linear"):
         node = max(node.args, key=lambda arg: arg.op != "opaque") if node.op == "linear" else node.args[0]
     divisor = node.args[1] if node.op == "floordiv" else None
-    return (
-        [divisor.attr.bit_length() - 1] if divisor and divisor.op == "const" and divisor.attr.bit_count() == 1 else []
-    )
+    return [divisor.attr.bit_length() - 1] if divisor and c.is_power_of_two(divisor) else []
 
 
 @lru_cache(maxsize=1 << 14)

@@ -159,6 +159,14 @@ def clip(a: Node, lo: int, hi: int) -> Node:
     return minimum(maximum(a, lo), hi)
 
 
+def is_power_of_two(node: Node) -> bool:
+    return node.op == "const" and node.attr > 0 and node.attr.bit_count() == 1
+
+
+def is_shift(node: Node) -> bool:
+    return node.op == "floordiv" and is_power_of_two(node.args[1])
+
+
 def without_clamps(node: Node) -> Node:
     while node.op in ("min", "max") and node.args[1].op == "const":
         node = node.args[0]

@@ -84,7 +84,7 @@ def _product(cut: Node, other: Node, shift: int) -> _Limbs:
 
 
 def _limbs(node: Node) -> Iterator[_Limbs]:
-    if node.op == "floordiv" and node.args[1].op == "const" and node.args[1].attr.bit_count() == 1:
+    if c.is_shift(node):
         count = node.args[1].attr.bit_length() - 1
         for limbs in _limbs(node.args[0]):
             if count <= limbs.shift:
@@ -101,7 +101,7 @@ def in_limbs(node: Node) -> Node | None:
         signs = (limbs.carried().high for limbs in _limbs(c.sub(*node.args)))
         return next((c.less(c.hold(high), 0) for high in signs if not is_wide(high)), None)
     core = c.without_clamps(node)
-    if is_wide(node) or not (is_wide(core) or (core.op == "floordiv" and is_wide(core.args[0]))):
+    if is_wide(node) or not (is_wide(core) or (c.is_shift(core) and is_wide(core.args[0]))):
         return None
     for limbs in _limbs(core):
         base = 1 << limbs.shift

@@ -157,4 +157,4 @@ class Arithmetic:
 
 def _mask(divisor: Node) -> int | None:
     """One less than a divisor that is a constant power of two."""
-    return divisor.attr - 1 if divisor.op == "const" and divisor.attr.bit_count() == 1 else None
+    return divisor.attr - 1 if c.is_power_of_two(divisor) else None

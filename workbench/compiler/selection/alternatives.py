@@ -31,7 +31,7 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
         case "mod":
             a, divisor = make("hold", node.args[:1]), node.args[1]
             whole = c.sub(a, c.mul(c.floordiv(a, divisor), divisor))
-            yield make("and", (a, const(divisor.lo - 1))) if _is_power(divisor) else whole
+            yield make("and", (a, const(divisor.lo - 1))) if c.is_power_of_two(divisor) else whole
         case "shr":
             yield from _right_shifts(*node.args)
         case "abs" if not node.is_float:
@@ -40,14 +40,6 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
             yield from (
                 c.clip(make("round", node.args, t), node.lo, node.hi) for t in (I16, I32) if t.bits > node.attr.bits
             )
-
-
-def _is_power(node: Node) -> bool:
-    return node.op == "const" and node.attr.bit_count() == 1
-
-
-def is_shift(node: Node) -> bool:
-    return node.op == "floordiv" and _is_power(node.args[1])
 
 
 def _saturated(value: Node, dtype: DType) -> Node:
@@ -76,7 +68,7 @@ def _without_division(test: Node, a: Node, b: Node) -> Iterator[Node]:
     """Comparing with a quotient can multiply the other side instead."""
     difference = c.sub(*test.args)
     for term, scale in c.terms_of(difference)[0]:
-        if term.op == "floordiv" and abs(scale) == 1 and not _is_power(term.args[1]):
+        if term.op == "floordiv" and abs(scale) == 1 and not c.is_power_of_two(term.args[1]):
             (top, divisor), rest = term.args, c.sub(difference, c.mul(term, scale))
             limit = c.mul(divisor, c.mul(rest, -1) if scale > 0 else c.add(rest, 1))
             yield c.where(c.less(top, limit), *((a, b) if scale > 0 else (b, a)))
@@ -96,7 +88,7 @@ def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
 
 
 def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
-    if _is_power(divisor):
+    if c.is_power_of_two(divisor):
         yield from _constant_shifts(a, divisor.attr)
     elif a.lo < 0 and divisor.op == "const" and (lift := -(a.lo // divisor.attr)) * divisor.attr + a.hi <= I32.hi:
         yield c.sub(make("floordiv", (c.hold(c.add(a, lift * divisor.attr)), divisor)), lift)

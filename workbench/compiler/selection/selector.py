@@ -11,7 +11,7 @@ from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, is_uniform, lane_axis
 from workbench.compiler.algebra.limbs import in_limbs
 from workbench.compiler.algebra.reductions import identity
-from workbench.compiler.selection.alternatives import alternatives, is_shift
+from workbench.compiler.selection.alternatives import alternatives
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.compiler.selection.ready import ready_kind
 from workbench.compiler.selection.sums import Sums, could_wrap
@@ -205,8 +205,8 @@ class Selector:
 
     def _in_form(self, node: Node, form: Node, bits: int) -> Op:
         fresh = [inner for inner in walk([form], lambda inner: inner not in self.uses) if inner not in self.uses]
-        if is_shift(node):  # Its forms suit one instruction each, and forms of those would only breed.
-            self._final.update(inner for inner in fresh if is_shift(inner) and inner not in self._seen)
+        if c.is_shift(node):  # Its forms suit one instruction each, and forms of those would only breed.
+            self._final.update(inner for inner in fresh if c.is_shift(inner) and inner not in self._seen)
         self._seen.update(fresh)
         self._count_uses(fresh)
         return self._same(node, self._vectorised(form, bits))
@@ -345,7 +345,8 @@ class Selector:
 
         def stays_scalar(inner: Node) -> bool:
             too_wide = inner.dtype.bits > 32 or inner.op == "axis" or not inner.axes <= node.axes
-            return inner is node or too_wide or is_uniform(inner)
+            # A node that is being selected has no vector form to offer yet.
+            return inner is node or too_wide or is_uniform(inner) or self.best(inner, inner.dtype.bits).cost == inf
 
         def is_value(inner: Node) -> bool:
             return stays_scalar(inner) and inner.op != "at" and not indices.is_plain_read(inner)
