@@ -10,4 +10,6 @@ study = wb.tune(workloads, ["hexagon-v66", "cortex-a76"], trials=32, seed=0)
 if study.stopped:
     raise SystemExit("The log is left as it was.")
 print(study.summary())
-print("Wrote", study.save(Path(__file__).with_name("example.csv")))
+example = Path(__file__).with_name("example.csv")
+example.unlink(missing_ok=True)
+print("Wrote", study.save(example))

@@ -93,6 +93,17 @@ def test_an_operation_with_no_instruction_is_exact_and_reported(level):
     assert any("1000003" in reason and "because no vector instruction" in reason for reason in reasons)
 
 
+@on_architectures
+def test_tensors_may_have_no_dimensions(level):
+    @wb.kernel
+    def headroom():
+        a, gain, j = wb.input("a", 300, "uint8"), wb.input("gain", (), "uint8"), wb.axis(300)
+        peak = wb.compute((), lambda: wb.cast(wb.max(a[j], j), "uint8"))
+        return peak, wb.compute(300, lambda i: wb.cast((peak[()] - a[i]) * gain[()], "int32"))
+
+    checked(headroom(), level)
+
+
 def test_a_quotient_of_a_33_bit_value_is_exact_where_its_low_half_is_wanted():
     def blend(a, b):
         square = wb.saturate(a * a + a, "int8")

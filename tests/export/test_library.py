@@ -171,6 +171,18 @@ def test_wrong_code_in_any_entry_fails_the_check(untuned, monkeypatch, spoilt):
         library._make("f", [Wanted("f", [])], "linux", False, None)
 
 
+@pytest.mark.parametrize("own", ["f.h", "f_example.c", "fConfig.cmake"])
+def test_a_file_of_the_users_own_is_not_replaced(tmp_path, own):
+    variant = wb.variant(kernels.dilate3x3(2, 16), "cortex-a53")
+    for _ in range(2):
+        library.write_libraries({"f": [Wanted("f", [variant])]}, tmp_path)
+    (tmp_path / own).write_text("/* Written by hand. */")
+    before = contents(tmp_path)
+    with pytest.raises(ExportError, match=f"{own}: It is not from an export"):
+        library.write_libraries({"f": [Wanted("f", [variant])]}, tmp_path)
+    assert contents(tmp_path) == before
+
+
 def test_a_failed_write_leaves_the_folder_as_it_was(tmp_path):
     (tmp_path / "f.h").write_text("earlier")
     (tmp_path / "f.c").mkdir()

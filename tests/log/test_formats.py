@@ -92,8 +92,18 @@ def test_a_bad_cell_is_named(tmp_path, contents, column, value, message):
 def test_a_truncated_or_foreign_file_is_refused(tmp_path, contents, name, damage):
     save_log(contents, path := tmp_path / name)
     path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(LogError, match=name):
-        read(path)
+    before = path.read_bytes()
+    for action in (read, lambda path: save_log(contents, path)):
+        with pytest.raises(LogError, match=name):
+            action(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["a.db", "a.csv", "a.parquet", "a.jsonl", "a.json.gz"])
+def test_saving_into_a_log_keeps_its_trials(tmp_path, contents, name):
+    for rows in (contents.rows[:3], contents.rows[2:], contents.rows[:1]):
+        save_log(Contents(rows, contents.definitions), tmp_path / name)
+    assert read(tmp_path / name) == contents
 
 
 def test_t4_output_is_valid_and_makes_sense_without_our_own_key(tmp_path, contents):

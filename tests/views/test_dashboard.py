@@ -122,7 +122,7 @@ def test_the_leaderboard_sorts_filters_and_pages(board):
     assert "no column &#x27;colour&#x27;" in leaders.message.value
 
 
-def test_logs_are_saved_and_opened_and_never_replaced_unasked(board, awkward, eventually, tmp_path):
+def test_logs_are_saved_and_opened_and_no_other_file_is_replaced(board, awkward, eventually, tmp_path):
     def press(button, box, text):
         box.value = text
         button.click()
@@ -134,7 +134,7 @@ def test_logs_are_saved_and_opened_and_never_replaced_unasked(board, awkward, ev
     assert escape(f"no log at {HOSTILE}") in press(files.open_button, files.to_open, HOSTILE)
     board.add(awkward["one trial"])
     (tmp_path / "precious.csv").write_text("mine")
-    assert "exists already" in press(files.save_button, files.to_save, "precious.csv")
+    assert "not a tuning log" in press(files.save_button, files.to_save, "precious.csv")
     assert (tmp_path / "precious.csv").read_text() == "mine"
     assert "Saved" in press(files.save_button, files.to_save, "new.csv")
     assert "Opened" in press(files.open_button, files.to_open, "new.csv")

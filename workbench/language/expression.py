@@ -23,7 +23,7 @@ def _operator(op: str, reflected: bool = False) -> Operator:
 
 
 def refused(message: str) -> Callable[..., NoReturn]:
-    def refuse(*_: object) -> NoReturn:
+    def refuse(*_: object, **__: object) -> NoReturn:
         raise mistake(message)
 
     return refuse
@@ -33,6 +33,10 @@ class Expr:
     """One element's value. `dtype` is set by an outermost cast, and `is_truth` by a comparison."""
 
     __array_ufunc__ = None  # NumPy scalars then defer to the reflected operators.
+    __array__ = refused(
+        "NumPy cannot compute with a kernel's value. Use wb.where, wb.minimum, wb.maximum and wb.clip. "
+        "To index an array with it, wrap the array in wb.constant."
+    )
 
     def __init__(self, node: Node, dtype: DType | None = None, is_truth: bool = False) -> None:
         if not I64.holds(node.lo, node.hi):

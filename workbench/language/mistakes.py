@@ -10,7 +10,7 @@ from workbench.errors import KernelError
 def user_line() -> str:
     """Where the code outside the language stands that is running now."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_globals.get("__name__", "").startswith("workbench.language"):
+    while frame and frame.f_globals.get("__name__", "").startswith(("workbench.language", "numpy.")):
         frame = frame.f_back
     if frame is None:
         return ""

@@ -48,7 +48,7 @@ def create_log(path: Path) -> Log:
 
 @collector_paused()
 def save_log(contents: Contents, path: Path) -> None:
-    """A SQLite log gains the rows that it lacks. Any other file is replaced, whole or not at all."""
+    """A log that is there already gains the rows that it lacks, all or none."""
     if path.suffix.lower() in _MISLEADING and not path.name.lower().endswith(".json.gz"):
         raise LogError(f"{path.name} names no format of a log. Use .db, .csv, .parquet, .jsonl, .json or .json.gz.")
     if path.suffix.lower() not in _FORMATS:
@@ -56,6 +56,9 @@ def save_log(contents: Contents, path: Path) -> None:
         return
     draft = path.with_name(f".{secrets.token_hex(4)}{path.suffix.lower()}")
     try:
+        if path.is_file() and path.stat().st_size:
+            (log := open_log(path)).absorb(*contents)
+            contents = Contents(log.rows(), log.definitions())
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             _FORMATS[draft.suffix][1](contents, draft)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from math import inf
 from random import Random
 
 from workbench.compiler.code import Estimate
@@ -22,6 +23,8 @@ class Setting:
 
 
 class Strategy(ABC):
+    patience: float = 48  # Refused or duplicate candidates in a row, after which the space is taken to be used up.
+
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.regions = dict(sorted(setting.regions.items(), reverse=True))  # The newest instruction set first.
@@ -65,6 +68,8 @@ class Strategy(ABC):
 
 class Exhaustive(Strategy):
     """Every schedule, in order."""
+
+    patience = inf
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)

@@ -17,8 +17,7 @@ from workbench.trial.attempt import DUPLICATE, PRUNED, REFUSED, digest
 from workbench.trial.external import encode
 
 _KNOWN = 512  # Digests sent with a job, to save it measuring a duplicate. Older duplicates are dropped afterwards.
-_PATIENCE = 200  # Refused or duplicate candidates in a row, after which a space is taken to be used up.
-_FIRST_PATIENCE = 24  # The same while nothing is valid, when the workload itself is the likely cause.
+_FIRST_PATIENCE = 24  # Refusals in a row while nothing is valid, when the workload itself is the likely cause.
 
 
 class Search:
@@ -31,7 +30,7 @@ class Search:
         self.ledger, self.budget = ledger, budget
         self.spent = 0
         self.refusal: Outcome | None = None  # The first.
-        self._patience = _FIRST_PATIENCE
+        self._patience: float = _FIRST_PATIENCE
         self._strategy, self._window = strategy, window
         self._by_binary: defaultdict[Path, dict[str, Row]] = defaultdict(dict)
         self._mark = self._in_flight = self._fruitless = 0
@@ -78,7 +77,7 @@ class Search:
         for row in map(Row._make, self.ledger.log.read(seen, self._mark, **self.ledger.key)):
             self.spent += row.origin not in EXTRA
             if row.ok and row.origin not in EXTRA:
-                self._patience = _PATIENCE
+                self._patience = self._strategy.patience
             if row.origin != EXTERNAL:
                 self._strategy.tell(point_of(row), row)
             if row.binary and row.origin not in EXTRA:

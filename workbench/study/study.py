@@ -235,7 +235,7 @@ class Study:
         return export(variants, out, **options)
 
     def save(self, file: str | os.PathLike[str]) -> pathlib.Path:
-        """Writes the trials as .csv, .parquet, .jsonl or T4 (.json, .json.gz), or merges them into a SQLite log."""
+        """Adds the trials to a log, new or not: .csv, .parquet, .jsonl, T4 (.json, .json.gz), or else SQLite."""
         shown = set(self._frame.current()[["workload", "toolchain"]].itertuples(index=False, name=None))
         rows = [row for row in self.log.rows() if (row.workload, row.toolchain) in shown]
         used = {row.workload for row in rows}

@@ -18,7 +18,8 @@ def fill_lanes(bodies: Mapping[Tensor, Node], lanes: int) -> dict[Tensor, Node]:
     for tensor, body in bodies.items():
         moved = {}
         for node in walk([body], lambda node: node.op != "reduce"):
-            if node.op == "reduce" and not is_fixed(node) and (found := _in_two_steps(node, tensor.axes, lanes)):
+            reduces = node.op == "reduce" and tensor.axes and not is_fixed(node)
+            if reduces and (found := _in_two_steps(node, tensor.axes, lanes)):
                 partial, moved[node] = found
                 filled[partial] = partial.definition
         filled[tensor] = c.replace(body, moved)

@@ -33,7 +33,7 @@ class _Steps:
 
     def _stepwise(self, node: Node, axes: tuple[Node, ...]) -> Node | None:
         body, *taps = node.args
-        across = axes[-2:] if axes[-1].extent <= _MOST_CHANNELS else axes[-1:]  # Down a column, rows share instead.
+        across = axes[-2:] if axes and axes[-1].extent <= _MOST_CHANNELS else axes[-1:]  # Rows share in other ways.
         windows = ((x, k, first) for x in across for k in taps if (first := _first_tap(body, x, k)))
         if node.is_float or not (window := next(windows, None)):
             return None

@@ -16,7 +16,6 @@ class Files:
         self._open_log, self._shown = open_log, shown
         self.to_open = field(widgets.Text, "Log to open", "460px", placeholder=".db, .csv, .parquet, .jsonl or T4")
         self.to_save = field(widgets.Text, "Save the log as", "460px", value="trials.csv")
-        self.replace = field(widgets.Checkbox, "Even if the file exists", indent=False)
         self.folder = field(widgets.Text, "Folder for the C library", "460px", value="build")
         self.status = Panel()
         self.open_button = self._button("Open", "Opening…", self._open)
@@ -25,7 +24,7 @@ class Files:
         self.widget = widgets.VBox(
             [
                 line(self.to_open, self.open_button),
-                line(self.to_save, self.save_button, self.replace),
+                line(self.to_save, self.save_button),
                 line(self.folder, self.export_button),
                 self.status,
             ]
@@ -41,10 +40,7 @@ class Files:
         return f"Opened {file}."
 
     def _save(self) -> str:
-        file = _named(self.to_save)
-        if file.exists() and not self.replace.value:
-            raise WorkbenchError(f"{file} exists already. Choose another name, or tick the box.")
-        return f"Saved {self._shown()[0].save(file)}."
+        return f"Saved {self._shown()[0].save(_named(self.to_save))}."
 
     def _export(self) -> str:
         study, search = self._shown()
