@@ -19,7 +19,7 @@ from workbench.instructions import meanings
 from workbench.instructions.sets import instruction_set
 from workbench.language import canonical, graph
 from workbench.language.oracle import evaluate
-from workbench.targets.cores import HEXAGON, find_target, host
+from workbench.targets.cores import X86_64, Target, find_target, host
 from workbench.targets.paths import Path
 
 ROUNDS = 48
@@ -112,29 +112,46 @@ def case_for(entry, shift, isa):
     return buffers, in_registers(values, entry, entry.result.bits, isa), error
 
 
-def disagreements(entries, target, path):
-    """Each entry whose instruction is not the one named, or does not do what the entry says."""
+def module_for(entries, target, path):
+    """A function for each entry, at each end of its immediate's range."""
     isa = instruction_set(target, path)
     tried = [(entry, shift) for entry in entries for shift in (entry.shift.range if entry.shift else [None])]
     module = Module(llvm.function_attributes(target, path))
     for k, (entry, shift) in enumerate(tried):
         function_for(entry, shift, isa, module, f"entry{k}")
-    listings = re.split(r"^entry\d+:", llvm.compile_assembly(str(module), target, path), flags=re.MULTILINE)[1:]
-    cases = [case_for(entry, shift, isa) for entry, shift in tried]
+    return tried, str(module)
+
+
+def disagreements(entries, target, path):
+    """Each entry whose instruction does not do what the entry says."""
+    tried, module = module_for(entries, target, path)
+    cases = [case_for(entry, shift, instruction_set(target, path)) for entry, shift in tried]
     calls = [(f"entry{k}", [*buffers, bytes(ROUNDS * ROOM)]) for k, (buffers, _, _) in enumerate(cases)]
-    replies = run_functions(llvm.compile_object(str(module), target, path), target, path, calls)
+    replies = run_functions(llvm.compile_object(module, target, path), target, path, calls)
     found = []
-    for (entry, shift), (_, expected, error), reply, listing in zip(tried, cases, replies, listings, strict=True):
+    for (entry, shift), (_, expected, error), reply in zip(tried, cases, replies, strict=True):
         actual = np.frombuffer(reply[-1], expected.dtype).reshape(ROUNDS, -1)[:, : expected.shape[1]]
         with np.errstate(invalid="ignore"):
             close = np.abs(actual - expected) <= error if entry.result.is_float else False
         if not ((actual == expected) | close | ((actual != actual) & (expected != expected))).all():
             found.append(f"{entry} with {shift} gives wrong values")
-        # On Hexagon the mnemonic is the intrinsic's own name. At its ends, a shift may become a cheaper instruction.
-        ends = (1, entry.result.bits - 1, entry.result.bits)
-        if target.arch != HEXAGON and entry.mnemonic not in listing and shift not in ends:
-            found.append(f"{entry} with {shift} is not in its listing")
     return found
+
+
+@pytest.mark.parametrize(
+    ("target", "path"),
+    [
+        (find_target("cortex-x2"), Path.NEON_I8MM),
+        (find_target("cortex-a7"), Path.NEON),
+        *((Target("host", X86_64, "znver4", (path,)), path) for path in (Path.AVX2, Path.AVX512_VNNI)),
+    ],
+)
+def test_every_entry_compiles_to_the_instruction_that_it_names(target, path):
+    """On Hexagon the mnemonic is the intrinsic's own name. At its ends, a shift may become a cheaper instruction."""
+    tried, module = module_for(instruction_set(target, path).entries, target, path)
+    listings = re.split(r"^entry\d+:", llvm.compile_assembly(module, target, path), flags=re.MULTILINE)[1:]
+    for (entry, shift), listing in zip(tried, listings, strict=True):
+        assert entry.mnemonic in listing or shift in (1, entry.result.bits - 1, entry.result.bits), entry
 
 
 @pytest.mark.parametrize(("name", "path"), SETS)

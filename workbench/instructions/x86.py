@@ -1,11 +1,11 @@
 """x86 AVX2 and AVX-512 VNNI. A widening instruction takes the low or the high half of a register."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from workbench.instructions import floats
 from workbench.instructions import meanings as m
-from workbench.instructions.entry import Instruction, Literal, immediate, vector, wrapping
+from workbench.instructions.entry import Call, Instruction, Literal, immediate, vector, wrapping
 from workbench.language import functions as wb
 from workbench.language.dtypes import I8, I16, I32, U8, U16, U32, DType
 
@@ -58,10 +58,12 @@ def _shifts() -> Iterator[Instruction]:
     yield Instruction("vpsrlvd", I32, (vector(U32), counts), m.shift_right, SHIFT)
 
 
-def _multiplies(is_512: bool) -> Iterator[Instruction]:
-    def intrinsic(name: str, name_512: str, *args: object) -> tuple[object, ...]:
-        return (f"llvm.x86.avx512.{name_512}.512" if is_512 else f"llvm.x86.avx2.{name}", *args)
+def _intrinsic(is_512: bool, name: str, name_512: str, *args: object) -> Call:
+    return (f"llvm.x86.avx512.{name_512}.512" if is_512 else f"llvm.x86.avx2.{name}", *args)
 
+
+def _multiplies(is_512: bool) -> Iterator[Instruction]:
+    intrinsic = partial(_intrinsic, is_512)
     yield Instruction("vpmullw", I16, (wrapping(I16), wrapping(I16)), m.times, MULTIPLY)
     yield Instruction("vpmulld", I32, (wrapping(I32), wrapping(I32)), m.times, {"pipe": 2, "multiply": 2})
     for name, t in (("vpmulhw", I16), ("vpmulhuw", U16)):
@@ -84,16 +86,23 @@ def _multiplies(is_512: bool) -> Iterator[Instruction]:
         yield Instruction("vpdpbusd", I32, quads, m.accumulated(m.dot), MULTIPLY, intrinsic("", "vpdpbusd", 0, 1, 2))
 
 
-def _conversions() -> Iterator[Instruction]:
+def _conversions(is_512: bool) -> Iterator[Instruction]:
     for t in (U8, I8, U16, I16):
         wide = DType("int", 2 * t.bits)
         yield Instruction(f"vpmov{'s' if t.signed else 'z'}x", wide, (vector(t),), m.same, PERMUTE)
-        name = f"vpack{'s' if t.signed else 'u'}s"
-        yield Instruction(name, t, (vector(wide),), m.saturated(m.same, t), TWO_PERMUTES, paired=True)
+        name = f"pack{'s' if t.signed else 'u'}s{_LETTER[wide.bits]}{_LETTER[t.bits]}"
+        call = _intrinsic(is_512, name, name, 0)
+        yield Instruction(f"v{name}", t, (vector(wide),), m.saturated(m.same, t), TWO_PERMUTES, call, paired=True)
         if not t.signed:
             yield Instruction("vp", t, (wrapping(wide),), m.same, {"pipe": 4, "permute": 2}, paired=True)
 
 
 @cache
 def table(is_512: bool) -> tuple[Instruction, ...]:
-    return (*_arithmetic(), *_shifts(), *_multiplies(is_512), *_conversions(), *floats.entries(_FLOAT_MNEMONICS, ALU))
+    return (
+        *_arithmetic(),
+        *_shifts(),
+        *_multiplies(is_512),
+        *_conversions(is_512),
+        *floats.entries(_FLOAT_MNEMONICS, ALU),
+    )

@@ -1,10 +1,11 @@
-"""Table look-ups on Arm and x86, a register or a few of the table at a time."""
+"""What generic LLVM IR cannot say on Arm and x86: table look-ups, a few registers at a time, and x86's packs."""
 
 from workbench.compiler.emit.pointers import SteppingVectors
 from workbench.compiler.emit.text import Type, Typed, literal
 from workbench.compiler.emit.vectors import Vectors
 from workbench.compiler.storage import Address
 from workbench.compiler.vector.values import Value
+from workbench.instructions.entry import Call, Instruction, Operand
 from workbench.targets.cores import AARCH64
 
 
@@ -38,6 +39,18 @@ class Arm64Vectors(ArmVectors, SteppingVectors):
 
 
 class X86Vectors(_Tables):
+    def arguments(self, operand: Operand, value: Value, entry: Instruction) -> list[Typed]:
+        (whole,) = super().arguments(operand, value, entry)
+        half = whole.type.lanes // 2
+        return [self.f.shuffle(whole, None, range(k, k + half)) for k in (0, half)] if entry.paired else [whole]
+
+    def _called(self, call: Call, value: Value, size: int) -> Typed:
+        result = super()._called(call, value, size)
+        if not value.attr[0].paired:
+            return result
+        pieces = range(size // 8)  # A pack takes eight bytes from each operand in turn.
+        return self.f.shuffle(self.f.cast(result, self.lanes_of(64, size)), None, [*pieces[::2], *pieces[1::2]])
+
     def _lookup(self, value: Value) -> Typed:
         places, (table, entries) = self.get(value.args[0], 8), value.attr
         name = "llvm.x86.avx2.pshuf.b" if value.size == 32 else "llvm.x86.avx512.pshuf.b.512"
