@@ -1,7 +1,8 @@
 """Rewrites that keep awkward kernels in vector code. Each variant is also checked against the oracle."""
 
+import numpy as np
 import pytest
-from levels import DOTPROD, HVX, NEON, checked, elementwise, on_architectures
+from levels import DOTPROD, HVX, NEON, checked, compiled, elementwise, on_architectures
 
 import workbench as wb
 from workbench import kernels
@@ -188,3 +189,20 @@ def test_a_loop_carries_registers_and_not_the_memory_of_scalar_code():
 def test_a_maximum_less_a_minimum_of_the_same_values_stays_in_bytes():
     spread = elementwise(lambda a, b: wb.cast((wb.maximum(a, b) - wb.minimum(a, b)) * a, "uint16"), "uint8", "uint8")
     assert "vmpyubv" in vectorised(spread, HVX).instructions
+
+
+@on_architectures
+def test_a_quotient_of_two_values_is_exact_for_every_pair(level):
+    a, b = (grid.ravel() for grid in np.indices((256, 256), "uint8"))
+    ratio = elementwise(lambda a, b: wb.cast((a - 99) * 255 // (a + b + 1), "int16"), "uint8", "uint8", n=a.size)
+    assert (compiled(ratio, level)(a, b) == (a.astype(int) - 99) * 255 // (a.astype(int) + b + 1)).all()
+
+
+def test_a_stage_that_reads_its_neighbour_in_place_shares_its_loop():
+    @wb.kernel
+    def both():
+        a = wb.input("a", 256, "uint8")
+        half = wb.compute(256, lambda i: wb.cast(a[i] >> 1, "uint8"))
+        return half, wb.compute(256, lambda i: wb.cast(half[i] ^ a[i], "uint8"))
+
+    assert vectorised(both(), NEON).loop_nest.count("for ") == 1

@@ -26,7 +26,7 @@ EXPRESSIONS = [
     ("vmpyhv.acc smlal vmlal -",           lambda a, b, c: wb.cast(c + a * b, I32), I16, I16, I32),
     ("vmpyhvsrs sqrdmulh vqrdmulh -",      lambda a, b: wb.saturate(a * b + 16384 >> 15, I16), I16, I16),
     ("vmpabus - - -",                      lambda a, b: wb.cast(3 * a - 5 * b, I16), U8, U8),
-    ("vsathub sqxtun vqmovun vpackus",     lambda a: wb.saturate(a, U8), I16),
+    ("vsathub sqxtun vqmovun vpackuswb",   lambda a: wb.saturate(a, U8), I16),
     ("vasrhubrndsat sqrshrun vqrshrun -",  lambda a: wb.saturate(a + 8 >> 4, U8), I16),
     ("vpopcounth cnt vcnt vpshufb",        lambda a: wb.cast(wb.popcount(a), U16), U16),
     ("- uaddlp vpaddl -",                  lambda a: wb.cast(wb.popcount(a), "uint32"), "uint32"),
@@ -40,6 +40,11 @@ EXPRESSIONS = [
     ("vxor eor veor xor",                  lambda a, b: wb.cast((a < 0) == (b < 0), U8), I8, I8),
     ("vmpyubv umull vmull -",              lambda a, b: wb.cast(wb.clip(8 * a, 0, 1024) * b >> 3, U16), U8, U8),
     ("vaddubsat uqadd vqadd vpaddusb",     lambda a, b: wb.cast(a > b + 20, U8), U8, U8),
+    ("vaddububb.sat usqadd - -",           lambda a, b: wb.saturate(a + b, U8), U8, I8),
+    ("vminub umin vmin vpminub",           lambda a, b: wb.cast(wb.minimum(3 * a + 1, 3 * b + 1), U16), U8, U8),
+    ("vaddubsat uqadd vqadd vpaddusb",     lambda a, b: wb.cast(wb.minimum(a, b + 3), U8), U8, U8),
+    ("vaddb add vadd vpaddb",              lambda a: wb.cast((a >= 77) & (a <= 127), U8), U8),
+    ("- fdiv - vdivps",                    lambda a, b: wb.cast((a - b) * 127 // (a + b + 1), I16), U8, U8),
     ("- - - vpmulhuw",                     lambda a, b: wb.cast(a * b >> 16, U16), U16, U16),
 ]
 PRODUCTS = [

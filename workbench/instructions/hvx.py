@@ -32,8 +32,9 @@ TWO_VX_DV = {"pipe": 4, "multiply": 4}
 
 #: What lane movement, look-ups and stores are made of, beside the table.
 PLUMBING = (
-    "hi", "lo", "lvsplatw", "valignb", "valignbi", "vandvrt", "vdealb", "vdealh", "vdealvdd", "vdelta", "vlalignb",
-    "vlalignbi", "vlutvvb", "vlutvvb.oracc", "vrdelta", "vS32b.qpred.ai", "vshuffb", "vshuffh", "vshuffvdd",
+    "hi", "lo", "lvsplatb", "lvsplath", "lvsplatw", "valignb", "valignbi", "vandvrt", "vdealb", "vdealh", "vdealvdd",
+    "vdelta", "vlalignb", "vlalignbi", "vlutvvb", "vlutvvb.oracc", "vrdelta", "vS32b.qpred.ai", "vshuffb", "vshuffh",
+    "vshuffvdd",
 )  # fmt: skip
 
 _SUFFIX = {U8: "ub", I8: "b", U16: "uh", I16: "h", U32: "uw", I32: "w"}
@@ -71,6 +72,7 @@ def _arithmetic() -> Iterator[Instruction]:
         both = (wrapping(t), wrapping(t))
         yield _entry(f"vadd{_SUFFIX[t]}", t, both, m.plus, VA)
         yield _entry(f"vsub{_SUFFIX[t]}", t, both, m.minus, VA)
+        yield _entry((f"vadd{_SUFFIX[t]}", 0, 0), t, both[:1], lambda a: 2 * a, VA)
         yield from (_entry(f"v{name}", t, both, meaning, VA) for name, meaning in m.BITWISE.items())
         yield _entry(f"vabs{_SUFFIX[t]}", t, (vector(t),), abs, VA, 65 if t is I8 else 60)
         yield _entry(
@@ -99,6 +101,7 @@ def _arithmetic() -> Iterator[Instruction]:
             )
         if not late:
             yield _entry(f"vabsdiff{suffix}", t, both, m.distance, VX)
+    yield _entry("vaddububb.sat", U8, (vector(U8), vector(I8)), m.saturated(m.plus, U8), VA, 62)
     yield _entry("vpopcounth", U16, (vector(U16),), wb.popcount, VS)
 
 

@@ -163,6 +163,9 @@ class _Table:
         for t in (I8, I16):
             both = (wrapping(t.resized(2 * t.bits)),) * 2
             yield Instruction("addhn", t, both, m.shifted(t.bits, of=m.plus), ALU, self.intrinsic("addhn", t, 0, 1))
+        for t in (U8, U16):
+            both, call = (vector(t), vector(DType("int", t.bits))), self.intrinsic("usqadd", t, 0, 1)
+            yield Instruction("usqadd", t, both, m.saturated(m.plus, t), ALU, call)
         call = self.intrinsic("fcvtns", I32, 0)
         yield Instruction("fcvtns", I32, (vector(F32),), lambda a: wb.saturate(a, "int32"), ALU, call)
         for name, a, b, since in (

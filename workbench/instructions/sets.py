@@ -26,6 +26,8 @@ class InstructionSet:
     scalar_chunk: int = 0  # Bytes of neighbouring scalars that are best loaded at once.
     multiplies_by_lane: bool = False  # A multiply can take one lane of a vector in place of a scalar.
     pairs_half_loads: bool = False  # Half a register loads beside arithmetic, where a whole one would stop it.
+    splats_narrow: bool = True  # A byte or a halfword need not fill a word before it is broadcast.
+    divides_floats: bool = False  # In vectors.
 
     def lanes(self, bits: int) -> int:
         return self.vector_bytes * 8 // bits
@@ -100,12 +102,22 @@ def instruction_set(target: Target, path: Path) -> InstructionSet:
     if target.arch == HEXAGON:
         entries = hvx.table(target.version)
         return InstructionSet(
-            HEXAGON, entries, hvx.CAPACITY, target.hvx_bytes, 32, deals_lanes=True, aligned_memory=True, scalar_chunk=8
+            HEXAGON,
+            entries,
+            hvx.CAPACITY,
+            target.hvx_bytes,
+            32,
+            deals_lanes=True,
+            aligned_memory=True,
+            scalar_chunk=8,
+            splats_narrow=target.version >= 62,
         )
     if target.arch == X86_64:
         is_512 = path is Path.AVX512_VNNI
         size, registers = (64, 32) if is_512 else (32, 16)
-        return InstructionSet(X86_64, x86.table(is_512), x86.CAPACITY, size, registers, interleaves=(3, 4))
+        return InstructionSet(
+            X86_64, x86.table(is_512), x86.CAPACITY, size, registers, interleaves=(3, 4), divides_floats=True
+        )
     is_64_bit = target.arch == AARCH64
     entries = tuple(entry for entry in neon.table(is_64_bit) if entry.since <= path)
     return InstructionSet(
@@ -117,5 +129,6 @@ def instruction_set(target: Target, path: Path) -> InstructionSet:
         interleaves=(2, 3, 4),
         scalar_chunk=16 if is_64_bit else 8,
         multiplies_by_lane=True,
+        divides_floats=is_64_bit,
         pairs_half_loads=is_64_bit and bool(target.model and isinstance(target.model.pipeline, InOrder)),
     )

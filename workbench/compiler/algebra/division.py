@@ -1,14 +1,15 @@
-"""Division of non-negative values, as no vector unit divides integers."""
+"""Division by other means, as no vector unit divides integers."""
 
 from collections.abc import Iterator
 
 from workbench.compiler.algebra.indices import split_constant, table
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.language import canonical as c
-from workbench.language.dtypes import I32, U8, U16
+from workbench.language.dtypes import I32, U8, U16, U32
 from workbench.language.graph import Node, axis, const, make
 
 _FEW_BITS = 5  # A quotient of no more is found sooner by long division.
+_EXACT_BITS = 21  # Of operands whose quotient float32 gets right, with two bits to spare.
 
 
 def reciprocals(a: Node, divisor: int) -> Iterator[Node]:
@@ -49,10 +50,27 @@ def _corrected(guess: Node, a: Node, divisor: Node, short: int = 3) -> Node:
     return c.add(guess, *(c.less(c.sub(c.mul(divisor, k), 1), rest) for k in range(1, short + 1)))
 
 
-def long_division(a: Node, divisor: Node) -> Node:
+def long_divisions(a: Node, divisor: Node) -> Iterator[Node]:
     """One bit of the quotient at a time."""
+    bits = (a.hi // max(divisor.lo, 1)).bit_length()
+    if bits and divisor.hi << bits <= U32.hi:
+        yield _in_one_register(a, divisor, bits)
+    yield _in_two_registers(a, divisor, bits)
+
+
+def _in_one_register(a: Node, divisor: Node, bits: int) -> Node:
+    """The remainder moves up, and the quotient's bits enter below it."""
+    both, limit = c.hold(a), c.hold(c.linear([(divisor, 1 << bits - 1)], -1))
+    taken = c.hold(c.linear([(limit, -2)], -1))
+    for _ in range(bits):
+        doubled = c.add(c.mul(both, 2), c.where(c.less(limit, both), taken, 0))
+        both = make("hold", (doubled,), (0, (divisor.hi << bits) - 1))
+    return c.mod(both, 1 << bits)
+
+
+def _in_two_registers(a: Node, divisor: Node, bits: int) -> Node:
     rest, quotient = c.hold(a), const(0)
-    for bit in reversed(range((a.hi // max(divisor.lo, 1)).bit_length())):
+    for bit in reversed(range(bits)):
         short = make("lt", (c.floordiv(rest, 1 << bit), divisor))
         taken = c.where(short, rest, c.sub(rest, c.mul(c.hold(divisor), 1 << bit)))
         rest, quotient = make("hold", (taken,), (0, a.hi)), c.add(quotient, c.where(short, 0, 1 << bit))
@@ -69,3 +87,14 @@ def by_table(node: Node) -> Node:
     reciprocals = table(c.minimum(c.floordiv(const(1 << 16), c.maximum(place, 1)), U16.hi), place, U16)
     guess = c.floordiv(c.mul(c.hold(a), make("read", (divisor,), reciprocals)), 1 << 16)
     return c.known_as(_corrected(guess, c.hold(a), divisor, 1), node)
+
+
+def by_floats(node: Node) -> Node:
+    """Moved down by half a step less half a unit, a float quotient is too far from a tie to be rounded wrongly."""
+    if node.op != "floordiv" or is_uniform(node.args[1]) or is_fixed(node.args[1]) or node.extent >> _FEW_BITS == 0:
+        return node
+    a, divisor = node.args
+    if max(-a.lo, a.hi, divisor.hi) >> _EXACT_BITS:
+        return node
+    top, bottom = (make("float", (side,)) for side in (c.linear([(a, 2), (divisor, -1)], 1), c.mul(divisor, 2)))
+    return c.known_as(make("round", (make("div", (top, bottom)),), I32), node)

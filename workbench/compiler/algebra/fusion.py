@@ -74,18 +74,25 @@ def inlined_tensors(bodies: Mapping[Tensor, Node], outputs: Sequence[Tensor], fu
 
 
 def stored_groups(bodies: Mapping[Tensor, Node], inlined: Mapping[Tensor, Node]) -> list[Group]:
-    """The loops to run, in order. Neighbouring tensors of one shape share theirs, unless one reads the other."""
+    """The loops to run, in order. Neighbouring tensors of one shape share theirs where they can."""
     groups: list[Group] = []
     for tensor, body in bodies.items():
-        if tensor in inlined:
-            continue
-        last = groups[-1] if groups else None
-        if last and last.tensors[0].shape == tensor.shape and not set(last.tensors) & set(_sources(body, inlined)):
-            body = c.substitute(body, dict(zip(tensor.axes, last.axes, strict=True)))
-            groups[-1] = Group((*last.tensors, tensor), last.axes, (*last.bodies, body))
-        else:
-            groups.append(Group((tensor,), tensor.axes, (body,)))
+        if tensor not in inlined:
+            joined = _joined(groups[-1], tensor, body, inlined) if groups else None
+            groups[len(groups) - bool(joined) :] = [joined or Group((tensor,), tensor.axes, (body,))]
     return groups
+
+
+def _joined(group: Group, tensor: Tensor, body: Node, inlined: Mapping[Tensor, Node]) -> Group | None:
+    """`tensor` may read the group's own, but only the elements that are in registers when it is computed."""
+    if group.tensors[0].shape != tensor.shape:
+        return None
+    body = c.substitute(body, dict(zip(tensor.axes, group.axes, strict=True)))
+    at_hand = zip(group.tensors, group.bodies, strict=True)
+    body = c.replace(body, {indices.read(own, group.axes): c.hold(value) for own, value in at_hand})
+    if set(group.tensors) & set(_sources(body, inlined)):
+        return None
+    return Group((*group.tensors, tensor), group.axes, (*group.bodies, body))
 
 
 def _sources(body: Node, inlined: Mapping[Tensor, Node]) -> Iterator[Tensor]:

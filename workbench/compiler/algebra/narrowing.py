@@ -1,8 +1,12 @@
 """Equal forms that fit narrower lanes: by common factors, by what a test proves, and by saturating before comparing."""
 
+from functools import partial, reduce
+from itertools import combinations
 from math import gcd
 
+from workbench.compiler.algebra.indices import split_constant
 from workbench.language import canonical as c
+from workbench.language.dtypes import DType
 from workbench.language.graph import Node, make, walk
 
 
@@ -31,11 +35,38 @@ def _factored(node: Node) -> Node:
         total, divisor = node.args[0], node.args[1].attr
         if (factor := _content(total, divisor)) > 1:
             return c.floordiv(c.multiples(total, factor)[0], divisor // factor)
+    if node.op == "and" and node.lo >= 0 and node.hi <= 1:
+        return _in_ranges(node)
     if node.op == "where" and node.args[0].op == "lt" and not node.args[0].args[0].is_float:
         (test, a, b), (small, large) = node.args, node.args[0].args
         a = _knowing(_knowing(a, small, small.lo, large.hi - 1), large, small.lo + 1, large.hi)
         return c.where(test, a, _knowing(_knowing(b, small, large.lo, small.hi), large, large.lo, small.hi))
     return _compared(*node.args) if node.op == "lt" and not node.args[0].is_float else node
+
+
+def _in_ranges(node: Node) -> Node:
+    """Less its lower limit, a value that is out of range either way wraps to a large one."""
+    tests = [test for test in walk([node], lambda inner: inner.op == "and") if test.op != "and"]
+    if any(test.lo < 0 or test.hi > 1 for test in tests):
+        return node
+    limits = {test: found for test in tests if (found := _limits(test))}
+    for (one, (value, *first)), (other, (same, *second)) in combinations(limits.items(), 2):
+        lo, hi = max(first[0], second[0]), min(first[1], second[1])
+        if value is same and lo <= hi and value.dtype.bits <= 32:
+            inside = c.less(c.cast(c.sub(value, lo), DType("uint", value.dtype.bits)), hi - lo + 1)
+            return reduce(partial(c.bitwise, "and"), (test for test in tests if test not in (one, other)), inside)
+    return node
+
+
+def _limits(test: Node) -> tuple[Node, int, int] | None:
+    """The value that `test` compares with a constant, and the least and the greatest that pass."""
+    if test.op not in ("lt", "le") or test.args[0].is_float or not test.roles:
+        return None
+    (small, large), gap = test.args, int(test.op == "lt")
+    value, offset = split_constant(small if large.op == "const" else large)
+    if large.op == "const":
+        return value, value.lo, large.attr - gap - offset
+    return (value, small.attr + gap - offset, value.hi) if small.op == "const" else None
 
 
 def _knowing(branch: Node, value: Node, lo: int, hi: int) -> Node:

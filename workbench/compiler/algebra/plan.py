@@ -21,6 +21,7 @@ from workbench.compiler.algebra import (
     windows,
 )
 from workbench.compiler.algebra.counts import expand_counts
+from workbench.compiler.algebra.extremes import factor_extremes
 from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
@@ -149,7 +150,9 @@ class Plan:
         original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
         if may_copy:
             stage = tables.tabulate_functions(stage) if choices.tabulate else stage
-            stage = tables.split_tables(stage.having(c.rewrite(stage.values, division.by_table)), self._store)
+            for rule in (division.by_table, division.by_floats)[: 1 + self.isa.divides_floats]:
+                stage = stage.having(c.rewrite(stage.values, rule))
+            stage = tables.split_tables(stage, self._store)
             stage = transposes.regroup_inputs(stage, self.isa, choices.dot, self._add_copy)
         looped, products = stage, Products(self.isa, choices, stage)
         stage = stage.having(c.rewrite(stage.values, products.recentre))
@@ -179,4 +182,4 @@ class Plan:
 
 def _prepared(body: Node) -> Node:
     (body,) = c.rewrite([body], reductions.unroll_stencils)
-    return c.rewrite([narrowed(body)], expand_requantize)[0]
+    return c.rewrite([narrowed(factor_extremes(body))], expand_requantize)[0]

@@ -74,6 +74,8 @@ class HexagonVectors(SteppingVectors):
 
     def broadcast(self, number: Typed, size: int) -> Typed:
         word = self.f.resize(number, 32, False)
+        if number.type.bits < 32 and self.isa.splats_narrow:
+            return self.hvx("lvsplatb" if number.type.bits == 8 else "lvsplath", self.word, word)
         if number.type.bits < 32:
             word = self.f.binary("mul", word, 0x01010101 if number.type.bits == 8 else 0x00010001)
         return self.hvx("lvsplatw", self.word, word)

@@ -11,6 +11,11 @@ from workbench.language.graph import Node, const, make
 COMPARISONS = ("lt", "le", "eq")
 
 
+def is_test(node: Node) -> bool:
+    """Whether it is a comparison, or several that must all hold or of which one must."""
+    return node.op in COMPARISONS or (node.op in ("and", "or") and all(map(is_test, node.args)))
+
+
 def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
     """`snug` says that one instruction does it, with no wider lanes. Few forms can then do better."""
     if node.op == "where" and node.args[0].op == "lt" and not node.args[0].args[0].is_float:
@@ -20,6 +25,7 @@ def alternatives(node: Node, bits: int, snug: bool) -> Iterator[Node]:
     match node.op:
         case "min" | "max" if not node.is_float:
             yield from _clamps(node, bits)
+            yield from _of_saturated(node)
             if not snug:
                 yield make("where", (make("lt", node.args), *node.args[:: 1 if node.op == "min" else -1]))
         case "lt" | "le" | "eq":
@@ -53,6 +59,8 @@ def _clamps(node: Node, bits: int) -> Iterator[Node]:
         return
     if value.op == "where" and any(side.dtype.bits <= bits for side in value.args[1:]):
         yield c.where(value.args[0], *(c.replace(node, {value: side}) for side in value.args[1:]))
+    if value.op in ("min", "max"):
+        yield c.combine(value.op, [c.hold(c.replace(node, {value: side})) for side in value.args])
     if value.dtype.bits > 2 * bits and node.fits(middle := DType("int", 2 * bits)):
         yield c.clip(_saturated(value, middle), node.lo, node.hi)
         terms, offset = c.terms_of(value)
@@ -62,6 +70,24 @@ def _clamps(node: Node, bits: int) -> Iterator[Node]:
     for dtype in (DType("uint", bits), DType("int", bits)):
         if node.fits(dtype) and (node.lo, node.hi) != (max(value.lo, dtype.lo), min(value.hi, dtype.hi)):
             yield c.clip(_saturated(value, dtype), node.lo, node.hi)
+
+
+def _of_saturated(node: Node) -> Iterator[Node]:
+    """An operand that is wider than the result loses once it is out of range, however far."""
+    if node.args[1].op != "const" and any(side.dtype.bits > node.dtype.bits for side in node.args):
+        yield c.combine(node.op, [_saturated(side, node.dtype) for side in node.args])
+
+
+def _compared_narrowly(test: Node, a: Node, b: Node) -> Iterator[Node]:
+    """So does the wider side of a comparison, unless the other side can reach the limit that it stops at."""
+    small, large = test.args
+    if small.dtype.bits > large.dtype.bits and large.roles and max(small.lo, large.lo - 1) >= large.dtype.lo:
+        yield c.where(c.less(_saturated(small, large.dtype), large), a, b)
+    elif large.dtype.bits > small.dtype.bits and small.roles:
+        if min(large.hi, small.hi + 1) <= small.dtype.hi:
+            yield c.where(c.less(small, _saturated(large, small.dtype)), a, b)
+        elif large.lo > small.dtype.lo:
+            yield c.where(c.less(_saturated(c.sub(large, 1), small.dtype), small), b, a)
 
 
 def _without_division(test: Node, a: Node, b: Node) -> Iterator[Node]:
@@ -75,6 +101,8 @@ def _without_division(test: Node, a: Node, b: Node) -> Iterator[Node]:
 
 
 def _selections(test: Node, a: Node, b: Node) -> Iterator[Node]:
+    if test.op == "lt" and not test.args[0].is_float:
+        yield from _compared_narrowly(test, a, b)
     if test.op in COMPARISONS and not test.args[0].is_float and test.op != "le":
         difference = c.sub(*test.args)
         if difference.dtype.bits < max(side.dtype.bits for side in test.args) or difference.dtype.bits == 64:
@@ -103,13 +131,16 @@ def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
     elif (is_uniform(divisor) or is_fixed(divisor)) and a.fits(I32) and divisor.hi >> 29 == 0:
         yield division.by_shared_reciprocal(c.hold(a), divisor)
     else:
-        yield division.long_division(a, divisor)
+        yield from division.long_divisions(a, divisor)
 
 
 def _constant_shifts(a: Node, divisor: int) -> Iterator[Node]:
     terms, constant = c.terms_of(a)
     if 2 * constant == divisor and a.dtype.bits > (plain := c.linear(terms)).dtype.bits and divisor > 2:
         yield c.floordiv(c.add(c.floordiv(plain, constant), 1), 2)  # Rounds without overflowing.
+    half = c.floordiv(c.linear(terms, constant % 2), 2)
+    if divisor > 2 and len(terms) == 2 and max(term.dtype.bits for term, _ in terms) <= half.dtype.bits < a.dtype.bits:
+        yield c.floordiv(c.add(c.hold(half), constant // 2), divisor // 2)  # A halving add or subtract never widens.
     yield from _without_multiples(a, divisor)
     if len(terms) != 1 or (terms[0][1] == 1 and terms[0][0].op != "mul"):
         return

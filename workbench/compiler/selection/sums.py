@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from workbench.compiler.algebra import indices
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
-from workbench.compiler.selection.alternatives import COMPARISONS
+from workbench.compiler.selection.alternatives import is_test
 from workbench.compiler.selection.ops import IMPOSSIBLE, Op, cheapest
 from workbench.instructions.shapes import Place, Slot, Step
 from workbench.language import canonical as c
@@ -55,7 +55,7 @@ class Sums:
         moving = [term for term in terms if not is_uniform(term[0]) and not (is_fixed(term[0]) and term[0].roles)]
         if not self.select.is_ready(fixed):
             moving, fixed = moving + c.terms_of(fixed)[0], const(constant)
-        moving = [(c.where(term, scale, 0), 1) if term.op in COMPARISONS else (term, scale) for term, scale in moving]
+        moving = [(c.where(term, scale, 0), 1) if is_test(term) else (term, scale) for term, scale in moving]
         ready = [c.add(fixed, shared)] if fixed.op == "const" else [fixed, shared]
         ready_terms = [(c.hold(part), 1) for part in ready if part is not const(0)]
         forms = [moving, *(_regroupings(moving, bits) if len(moving) > 1 else ())]
