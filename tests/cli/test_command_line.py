@@ -45,7 +45,7 @@ def test_a_users_file_is_tuned_and_its_log_is_enough_afterwards(folder, capsys):
     }
     (folder / "my kernels.py").unlink()
     assert main(["merge", "data/tuning.db", "data/tuning.db", "--out", "log.csv"]) == 0
-    assert "Wrote 6 trials" in capsys.readouterr().out
+    assert "now holds 6 trials" in capsys.readouterr().out
     assert main(["show", "log.csv"]) == 0
     assert capsys.readouterr().out.count("The winner is trial") == 2
     assert main(["export", "log.csv", "--target", "hexagon-v66", "--out", "build"]) == 0

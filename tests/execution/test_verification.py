@@ -9,7 +9,7 @@ from workbench import kernels
 from workbench.compiler import llvm
 from workbench.compiler.build import build
 from workbench.execution.calling import as_function, run_functions
-from workbench.execution.failures import Crash, LinkFailure, Timeout, WrongResult
+from workbench.execution.failures import Crash, DeepStack, LinkFailure, Timeout, WrongResult
 from workbench.execution.verification import verify
 from workbench.targets.cores import find_target
 
@@ -90,7 +90,7 @@ def test_a_deep_stack_is_found(target):
         return offset_code(target, extra=f"%room = alloca [{size} x i8]\n store volatile i8 1, ptr %room")
 
     verify(using(15_000))
-    with pytest.raises(WrongResult, match="16 KB of stack"):
+    with pytest.raises(DeepStack, match="16 KB of stack"):
         verify(using(20_000))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from workbench import kernels
 from workbench.language import limits
 
 
@@ -34,6 +35,12 @@ def define(element):
         (lambda x, i: np.arange(256)[x[i] & 255], "wrap the array in wb.constant"),
         (lambda x, i: np.clip(x[i], 3, 4), "wb.clip"),
         (lambda x, i: np.where(x[i] > 1, 3, 4), "wb.where"),
+        (lambda x, i: np.maximum(x[i], 0), "wb.maximum"),
+        (lambda x, i: np.arange(3) * x[i], "but got ndarray"),
+        (lambda x, i: np.abs(x), "Index it"),
+        (lambda x, i: x[i].astype("int8"), "wb.cast"),
+        (lambda x, i: round(x[i]), "wb.saturate"),
+        (lambda x, i: x.T[i], "Swap its indices"),
         (lambda x, i: math.sqrt(x[i]), "not a Python number"),
         (lambda x, i: sum(x), "cannot be iterated"),
         (lambda x, i: x[i] + x, "one element of a tensor"),
@@ -154,3 +161,13 @@ def test_absurd_definitions_are_refused(element, message):
 def test_a_long_python_sum_is_not_nesting():
     workload = define(lambda x, i: sum(range(3000), x[i]))
     assert wb.reference(workload, np.zeros(8, np.int32))[0] == sum(range(3000))
+
+
+def test_a_numpy_scalar_may_stand_on_the_left():
+    workload = define(lambda x, i: np.int8(7) - np.uint8(200) * x[i] + (np.int64(2) < x[i]))
+    assert wb.reference(workload, np.arange(8, dtype="int32"))[2:4].tolist() == [-393, -592]
+
+
+def test_a_mistake_in_a_library_kernels_parameter_points_at_the_call():
+    with pytest.raises(wb.KernelError, match=r"test_mistakes.py:\d+: kernels.dense\(m=0\)"):
+        kernels.dense(m=0)

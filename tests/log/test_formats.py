@@ -152,3 +152,10 @@ def test_a_thousands_point_is_not_mistaken_for_a_decimal_one(tmp_path, contents)
         csv.writer(file, delimiter=";").writerows([header, *rows])
     with pytest.raises(LogError, match="line 2: cycles is 2\\.460, which is ambiguous"):
         read(tmp_path / "a.csv")
+
+
+def test_saving_through_a_link_keeps_the_link(tmp_path, contents):
+    (link := tmp_path / "link.csv").symlink_to(tmp_path / "real.csv")
+    save_log(contents, link)
+    assert link.is_symlink()
+    assert read(tmp_path / "real.csv") == contents

@@ -3,7 +3,7 @@ import pytest
 from saboteurs import Stopwatch
 
 import workbench as wb
-from workbench import Path
+from workbench import Path, kernels
 
 C_SOURCE = """
 #include <stdint.h>
@@ -60,3 +60,8 @@ def test_hand_written_code_joins_as_a_verified_row_that_the_log_can_rebuild(copi
     rebuilt = wb.load(study.save(tmp_path / "log.jsonl")).variant(right.trial, "hexagon-v66")
     ones = np.ones((16, 16), np.int8)
     assert (rebuilt(ones[:8], ones) == 16).all()
+
+
+def test_a_misspelt_choice_is_refused_at_once():
+    with pytest.raises(wb.ScheduleError, match="no schedule choice 'row'"):
+        wb.variant(kernels.dilate3x3(4, 64), "cortex-a53", schedule={"row": 2})

@@ -40,8 +40,8 @@ def show(log: str) -> None:
 
 
 def merge(logs: list[str], out: str) -> None:
-    study = wb.load(*logs)
-    print(f"Wrote {len(study.df):,} trials to {study.save(out)}.")
+    saved = wb.load(*logs).save(out)
+    print(f"{saved} now holds {len(wb.load(saved).df):,} trials.")
 
 
 def catalogue() -> None:

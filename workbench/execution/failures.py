@@ -25,6 +25,12 @@ class Crash(VariantFailure):
     status = "crash"
 
 
+class DeepStack(VariantFailure):
+    """More stack than the exported interface promises to use."""
+
+    status = "compile error"
+
+
 class Timeout(VariantFailure):
     status = "timeout"
 

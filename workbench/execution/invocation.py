@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.compiler.code import Code
 from workbench.execution.buffers import Buffer, Placement
-from workbench.execution.failures import WrongResult
+from workbench.execution.failures import DeepStack, WrongResult
 from workbench.execution.harness.interpreter import DO_NOTHING
 from workbench.execution.harness.job import STACK_WINDOW, Called, Clock, Job, Protection
 from workbench.execution.harness.program import Program
@@ -84,14 +84,14 @@ class Invocation:
         return self._job.send(self._packed.span)
 
     def check(self, reply: memoryview) -> None:
-        """Raises WrongResult for a status, a spoilt canary or too deep a stack."""
+        """Raises WrongResult for a status or a spoilt canary, and DeepStack for too deep a stack."""
         for function, answer in self._statuses.items():
             if status := Called.parse(reply[answer]).status:
                 raise Refusal(f"{function} returned status {status} on {self._data}.")
         for buffer, answer in self._sent.items():
             buffer.contents(reply[answer])
         if self._stack and bytes(reply[self._stack]) != bytes([self._placement.poison]) * len(_BELOW_LIMIT):
-            raise WrongResult(f"The code uses more than {STACK_LIMIT >> 10} KB of stack.")
+            raise DeepStack(f"The code uses more than {STACK_LIMIT >> 10} KB of stack.")
 
     def outputs(self, reply: memoryview) -> list[np.ndarray]:
         """Read-only views of the outputs in `reply`, once it has passed `check`."""

@@ -1,5 +1,6 @@
 """The values that users compute with: Python's operators, checked, over the expression graph."""
 
+import operator
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -14,6 +15,17 @@ from workbench.language.mistakes import mistake, number_text
 _INTEGER_ONLY = {"floordiv": "//", "mod": "%", "shl": "<<", "shr": ">>", "and": "&", "or": "|", "xor": "^"}
 _KEEPS_TRUTH = {"and", "or", "xor", "min", "max"}
 _COMPARISONS = {"lt", "le", "eq"}
+_NOT_NUMPY = (
+    "NumPy cannot compute with a kernel's value. Use wb.where, wb.minimum, wb.maximum and wb.clip. "
+    "To index an array with it, wrap the array in wb.constant."
+)
+_UFUNCS: dict[np.ufunc, Callable[[Any, Any], Any]] = {
+    np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul, np.divide: operator.truediv,
+    np.floor_divide: operator.floordiv, np.remainder: operator.mod, np.left_shift: operator.lshift,
+    np.right_shift: operator.rshift, np.bitwise_and: operator.and_, np.bitwise_or: operator.or_,
+    np.bitwise_xor: operator.xor, np.less: operator.lt, np.less_equal: operator.le, np.greater: operator.gt,
+    np.greater_equal: operator.ge, np.equal: operator.eq, np.not_equal: operator.ne,
+}  # fmt: skip
 
 Operator = Callable[["Expr", Any], "Expr"]
 
@@ -32,11 +44,9 @@ def refused(message: str) -> Callable[..., NoReturn]:
 class Expr:
     """One element's value. `dtype` is set by an outermost cast, and `is_truth` by a comparison."""
 
-    __array_ufunc__ = None  # NumPy scalars then defer to the reflected operators.
-    __array__ = refused(
-        "NumPy cannot compute with a kernel's value. Use wb.where, wb.minimum, wb.maximum and wb.clip. "
-        "To index an array with it, wrap the array in wb.constant."
-    )
+    __array__ = refused(_NOT_NUMPY)
+    astype = refused("Convert a kernel's value with wb.cast(value, dtype), which wraps, or wb.saturate, which clamps.")
+    __round__ = refused("wb.saturate(value, dtype) rounds a float32. For integers, write (a + b // 2) // b.")
 
     def __init__(self, node: Node, dtype: DType | None = None, is_truth: bool = False) -> None:
         if not I64.holds(node.lo, node.hi):
@@ -76,6 +86,12 @@ class Expr:
 
     def __ne__(self, other: object) -> "Expr":  # type: ignore[override]
         return ~binary("eq", self, other)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """An operator with a NumPy scalar on its left arrives here."""
+        if ufunc not in _UFUNCS or method != "__call__" or options:
+            raise mistake(_NOT_NUMPY)
+        return _UFUNCS[ufunc](*(as_expr(each[()] if isinstance(each, np.ndarray) else each) for each in inputs))
 
     def __hash__(self) -> int:
         return id(self)

@@ -37,6 +37,8 @@ class TensorExpr:
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __matmul__ = __rshift__ = refused(
         "Arithmetic applies to elements, not to a whole tensor. Index it inside wb.compute, as in t[i, j]."
     )
+    __array_ufunc__ = astype = reshape = __add__
+    T = property(refused("A tensor has no transpose. Swap its indices, as in t[j, i]."))
 
     def __getitem__(self, key: object) -> Expr:
         items = key if isinstance(key, tuple) else (key,)

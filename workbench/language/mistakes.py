@@ -6,11 +6,13 @@ from types import FrameType
 
 from workbench.errors import KernelError
 
+_NOT_THE_USERS = ("workbench.language", "workbench.kernels", "numpy.")
+
 
 def user_line() -> str:
-    """Where the code outside the language stands that is running now."""
+    """Where the code outside the language and its library stands that is running now."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_globals.get("__name__", "").startswith(("workbench.language", "numpy.")):
+    while frame and frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
         frame = frame.f_back
     if frame is None:
         return ""

@@ -54,15 +54,17 @@ def save_log(contents: Contents, path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         Log(path, create=True).absorb(*contents)
         return
-    draft = path.with_name(f".{secrets.token_hex(4)}{path.suffix.lower()}")
+    real = Path(os.path.realpath(path))  # A link stays one.
+    draft = real.with_name(f".{secrets.token_hex(4)}{path.suffix.lower()}")
     try:
         if path.is_file() and path.stat().st_size:
+            path.open("r+b").close()  # Renaming would ignore that it is read-only.
             (log := open_log(path)).absorb(*contents)
             contents = Contents(log.rows(), log.definitions())
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             _FORMATS[draft.suffix][1](contents, draft)
-            os.replace(draft, path)
+            os.replace(draft, real)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.compiler import llvm
 from workbench.compiler.build import build
+from workbench.compiler.checks import check_schedule
 from workbench.compiler.code import Code
 from workbench.compiler.schedule import Schedule, Space, Value
 from workbench.compiler.space import space
@@ -15,6 +16,7 @@ from workbench.cost.model import cost
 from workbench.errors import TargetError, WorkbenchError
 from workbench.execution.calling import as_function
 from workbench.execution.verification import verify
+from workbench.instructions.sets import instruction_set
 from workbench.language.kernel import Kernel
 from workbench.language.workload import Workload
 from workbench.targets.cores import Target, find_target
@@ -129,7 +131,10 @@ def variant(
     path = max(target.paths) if path is None else find_path(path)
     target.require(path)
     default = Schedule() if path in BASELINES else space(workload, target, path).default
-    return Variant(workload, target, path, default.replace(**(schedule or {})))
+    chosen = default.replace(**(schedule or {}))
+    if path not in BASELINES:
+        check_schedule(chosen, instruction_set(target, path))
+    return Variant(workload, target, path, chosen)
 
 
 def as_workload(given: Any) -> Workload:
