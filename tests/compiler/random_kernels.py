@@ -5,8 +5,12 @@ The tests draw a few. For a long run: python tests/compiler/random_kernels.py FI
 
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import reduce
+from itertools import product
+from operator import add
 from random import Random
 
 import workbench as wb
@@ -22,6 +26,7 @@ TARGETS = [
 INTEGERS = ["uint8", "uint8", "uint8", "int8", "int8", "uint16", "int16", "int16", "uint32", "int32"]
 WIDTHS = [1, 2, 3, 7, 8, 13, 15, 16, 17, 31, 32, 33, 63, 64, 65, 97, 127, 128, 129, 255, 256, 257, 384, 513, 640]
 CONSTANTS = [1, 2, 3, 4, 5, 7, 8, 9, 16, 100, 127, 128, 255, 256, 1000, 32767, 65535, 1 << 20]
+SUMS_IN_PYTHON = 1_000_000  # Seeds from here on draw sums that are written out term by term.
 SLOW_SECONDS = 10
 SCHEDULES = 3  # For each kernel, which then needs its oracle only once.
 
@@ -237,11 +242,55 @@ class Draw:
             lambda: wb.compute((2, 150), lambda row, at: self.stored(reduce(a[row, at + x - 9] * b[x], x))),
         ])()  # fmt: skip
 
+    def nearly_separable(self):
+        rng = self.rng
+        shape = (rng.choice([1, 3, 7, 20]), rng.choice(WIDTHS))
+        source, taps = self.operand(shape, border=self.border()), Counter()
+        for _ in range(rng.choice([1, 1, 2])):
+            down, across = (rng.choice([[1, 1], [1, 2, 1], [-1, 0, 1], [3, 10, 3], [1, 4, 6, 4, 1]]) for _ in range(2))
+            scale = rng.choice([1, -1, 16, *[0.1, -1 / 273, 1e-3] * self.floats])
+            for (u, p), (v, q) in product(enumerate(down, -len(down) // 2), enumerate(across, -len(across) // 2)):
+                taps[u, v] += scale * p * q
+        taps[rng.randint(-1, 1), rng.randint(-1, 1)] += rng.choice([0, 1, -9, 512])
+        seen, step = rng.choice([lambda a: a, lambda a: a, abs]), rng.choice([1, 1, 1, 2])
 
-def random_workload(rng, floats):
+        def element(y, x):
+            total = sum(tap * seen(source[y + u, step * x + v]) for (u, v), tap in taps.items())
+            return self.stored(self.value(lambda: total, rng.choice([0, 1])))
+
+        return wb.compute(shape, element)
+
+    def written_out(self):
+        rng = self.rng
+        n, steps, depth = rng.choice(WIDTHS[:20]), rng.choice([1, 2, 3]), rng.choice([2, 5, 12, 34])
+        a = self.operand((4, rng.choice([depth, n + depth])), border=self.border())
+        b, r = self.operand((n, 3, depth), weights=rng.random() < 0.7), wb.axis(depth)
+        gap, direction = rng.choice([None, None, 1]), rng.choice([1, 1, -1, 2])
+        join, reduction = rng.choice([(add, wb.sum)] * 4 + [(wb.maximum, wb.max)])
+
+        def element(y, x):
+            term = rng.choice([
+                lambda t, k: a[y + t, k] * b[x, t, k], lambda t, k: abs(a[y - t, x + direction * k] - b[x, t, k]),
+                lambda t, k: a[y, x + direction * k] * b[0, t, k] + 3, lambda t, k: a[y + t, x + k] * (k * k % 7 + 1),
+                lambda t, k: a[y, k] * a[t, k] + b[x, t, k] * (k + 1),
+            ])  # fmt: skip
+            t = wb.axis(steps)
+            total = rng.choice([
+                lambda: reduce(join, (term(t, k) for t in range(steps) for k in range(depth) if k != gap)),
+                lambda: reduce(join, (reduction(term(t, r), r) for t in range(steps))),
+                lambda: reduction(reduction(term(t, r), r), t),
+            ])()  # fmt: skip
+            return self.stored(total)
+
+        return wb.compute((3, n), element)
+
+
+def random_workload(rng, floats, in_python):
     @wb.kernel
     def drawn():
         draw = Draw(rng, floats)
+        if in_python:
+            return rng.choice([draw.nearly_separable, draw.written_out])()
         return rng.choice(
             [
                 draw.elementwise,
@@ -264,7 +313,9 @@ def random_workload(rng, floats):
 def variants(seed):
     rng = Random(seed)
     target = find_target(rng.choice(TARGETS))
-    workload = random_workload(rng, floats=target.arch != HEXAGON and rng.random() < 0.12)
+    in_python = seed >= SUMS_IN_PYTHON
+    floats = target.arch != HEXAGON and rng.random() < (0.4 if in_python else 0.12)
+    workload = random_workload(rng, floats, in_python)
     for number in range(SCHEDULES):
         path = rng.choice([*target.vector_paths, target.vector_paths[-1]])
         options = space(workload, target, path)

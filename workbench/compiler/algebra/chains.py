@@ -2,28 +2,53 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from workbench.language import canonical as c
-from workbench.language.graph import Node, walk
+from workbench.language.graph import Node, const, make, walk
 
 
 @dataclass(frozen=True)
 class Chain:
     op: str  # "add", "min" or "max"
-    terms: tuple[tuple[Node, int], ...]  # With a scale of 1 in a run of min or max.
+    terms: tuple[tuple[Node, Any], ...]  # A scale is a float in a sum of floats, and 1 in a run of min or max.
     constant: int = 0
 
+    @property
+    def is_float(self) -> bool:
+        return self.terms[0][0].is_float
+
     def joined(self, terms: c.Terms, constant: int = 0) -> Node:
+        if self.is_float:
+            return _float_sum(terms)
         if self.op == "add":
             return c.linear(terms, constant)
         return c.combine(self.op, sorted({term for term, _ in terms}, key=Node.order))
+
+
+def _float_sum(terms: c.Terms) -> Node:
+    """A term that needs no multiply goes first, so that each of the others can fuse with its addition."""
+    (total, first), *rest = sorted(terms, key=lambda term: term[1] != 1)
+    total = total if first == 1 else _times(total, first)
+    for term, scale in rest:
+        total = make("sub" if scale == -1 else "add", (total, term if abs(scale) == 1 else _times(term, scale)))
+    return total
+
+
+def _times(term: Node, scale: float) -> Node:
+    return make("mul", (term, const(float(scale))))
+
+
+def _float_term(node: Node) -> tuple[Node, float]:
+    term, scale = sorted(node.args, key=lambda arg: arg.op == "const") if node.op == "mul" else (node, node)
+    return (term, scale.attr) if term is not scale and scale.op == "const" else (node, 1)
 
 
 def _is_link(node: Node) -> bool:
     return node.op in ("min", "max") and not node.is_float and node.args[1].op != "const"
 
 
-def find_chains(roots: Sequence[Node]) -> dict[Node, Chain]:
+def find_chains(roots: Sequence[Node], floats: bool = False) -> dict[Node, Chain]:
     """Each chain of values (not of indices), by the node at its top. A link that others use ends a run."""
     uses = c.use_counts(roots)
     chains: dict[Node, Chain] = {}
@@ -37,6 +62,9 @@ def find_chains(roots: Sequence[Node]) -> dict[Node, Chain]:
                 inner = arg.op == node.op and arg in chains and uses[arg] == 1
                 terms += chains.pop(arg).terms if inner else [(arg, 1)]
             chains[node] = Chain(node.op, tuple(sorted(terms, key=lambda term: term[0].order())))
+        elif floats and node.is_float and node.op in ("add", "sub") and node.roles:
+            a, b = (chains.pop(x).terms if x in chains and uses[x] == 1 else (_float_term(x),) for x in node.args)
+            chains[node] = Chain("add", a + (b if node.op == "add" else tuple((term, -scale) for term, scale in b)))
     return chains
 
 
@@ -52,7 +80,7 @@ def replace_chains(roots: Sequence[Node], chains: Mapping[Node, Chain], forms: M
     return [done[root] for root in roots]
 
 
-def rewrite_chains(root: Node, rule: Callable[[Chain], Node | None]) -> Node:
-    chains = find_chains([root])
+def rewrite_chains(root: Node, rule: Callable[[Chain], Node | None], floats: bool = False) -> Node:
+    chains = find_chains([root], floats)
     forms = {node: form for node, chain in chains.items() if (form := rule(chain)) is not None}
     return replace_chains([root], chains, forms)[0] if forms else root

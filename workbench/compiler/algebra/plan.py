@@ -1,7 +1,7 @@
 """From a workload to stages whose arithmetic is ready for instruction selection."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import count
 
 from workbench.compiler import defaults
@@ -12,6 +12,7 @@ from workbench.compiler.algebra import (
     division,
     fusion,
     indices,
+    ranks,
     reductions,
     stencils,
     tables,
@@ -28,6 +29,7 @@ from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.compiler.algebra.limbs import narrow_sums
 from workbench.compiler.algebra.narrowing import narrowed
 from workbench.compiler.algebra.products import Products
+from workbench.compiler.algebra.rolling import rolled
 from workbench.compiler.algebra.stage import Stage
 from workbench.compiler.choices import Choices, Given
 from workbench.errors import ScheduleError
@@ -55,7 +57,7 @@ class Plan:
         self.stencil_dims = 0
         self._serial = count()
         self._everywhere = defaults.for_workload(workload, isa, given)  # What every stage chooses alike.
-        bodies = {tensor: c.simplify(tensor.definition) for tensor in workload.tensors if tensor.body}
+        bodies = {tensor: _spelt(tensor.definition) for tensor in workload.tensors if tensor.body}
         stepwise = windows.in_steps(bodies)
         self.has_long_windows = len(stepwise) > len(bodies)
         self._everywhere["stepwise"] = given.get("stepwise", False) and self.has_long_windows
@@ -98,6 +100,7 @@ class Plan:
         if choices.separate == "no" and choices.dot > 1:
             body = passes.in_groups(body, tensor.axes, axes[-1], choices.dot)
         elif choices.separate != "no":
+            body = ranks.split_off_products(body, *axes) if len(axes) == 2 else body
             body = passes.separate(body, tensor.axes, axes[-1] if choices.separate == "vertical" else axes[0])
         self.inlined |= {
             made: cascaded(c.rewrite([made.definition], reductions.unroll_stencils)[0])
@@ -178,6 +181,11 @@ class Plan:
                 self._store(tensor := indices.intermediate(f"shared{next(self._serial)}", axes, node, dtype))
                 stored[node] = indices.read(tensor, axes)
         return stage.having([c.replace(value, stored) for value in stage.values]) if stored else stage
+
+
+@lru_cache(maxsize=256)
+def _spelt(definition: Node) -> Node:
+    return rolled(c.simplify(definition))
 
 
 def _prepared(body: Node) -> Node:

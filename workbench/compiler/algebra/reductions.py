@@ -22,7 +22,7 @@ def identity(op: str, value: Node) -> Node:
     return const({"add": 0, "min": value.hi, "max": value.lo}[op])
 
 
-def _terms(body: Node, axes: Sequence[Node]) -> list[Node]:
+def written_out(body: Node, axes: Sequence[Node]) -> list[Node]:
     points = product(*(range(index.lo, index.hi + 1) for index in axes))
     return [c.substitute(body, dict(zip(axes, map(const, point), strict=True))) for point in points]
 
@@ -39,12 +39,12 @@ def unroll_stencils(node: Node) -> Node:
     steps = prod(index.extent for inner in walk([node]) if inner.op == "reduce" for index in inner.args[1:])
     short = all(index.extent <= _LONGEST_TAPS for index in axes)
     if short and steps <= limit:
-        return c.combine(node.attr, _terms(body, axes))
+        return c.combine(node.attr, written_out(body, axes))
     if short and all(slides) and len(axes) == 2 and len(reads) == 1:  # Each column's reduction becomes a first pass.
         down, across = sorted(axes, key=lambda axis: [axis in index.axes for index in reads[0].args].index(True))
         columns = next(index for index in reads[0].args if across in index.axes)
         if max(abs(scale) for _, scale in c.terms_of(columns)[0]) < across.extent:  # Else no column is read twice.
-            return c.combine(node.attr, _terms(c.reduction(node.attr, body, [down]), [across]))
+            return c.combine(node.attr, written_out(c.reduction(node.attr, body, [down]), [across]))
     return node
 
 
@@ -90,12 +90,12 @@ def _unroll(node: Node, factor: int, names: Iterator[str]) -> Node:
         factor = 1
     while axes and axes[-1].extent <= factor:
         factor //= axes[-1].extent
-        body = c.combine(node.attr, _terms(body, [axes.pop()]))
+        body = c.combine(node.attr, written_out(body, [axes.pop()]))
     if axes and factor > 1:
         inner = axes.pop()
         steps, within = axis(next(names), inner.extent // factor), axis("within", factor)
         step = c.substitute(body, {inner: c.add(c.mul(steps, factor), within)})
-        rolled = c.reduction(node.attr, c.combine(node.attr, _terms(step, [within])), [steps])
+        rolled = c.reduction(node.attr, c.combine(node.attr, written_out(step, [within])), [steps])
         rest = [c.substitute(body, {inner: const(k)}) for k in range(steps.extent * factor, inner.extent)]
         body = c.combine(node.attr, [rolled, *rest])
     for index in reversed(axes):

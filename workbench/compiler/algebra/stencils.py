@@ -2,41 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from math import gcd
 
-from workbench.compiler.algebra import indices
+from workbench.compiler.algebra import indices, ranks
 from workbench.compiler.algebra.chains import Chain, find_chains, rewrite_chains
+from workbench.compiler.algebra.taps import as_tap
 from workbench.language import canonical as c
 from workbench.language.graph import Border, Node, Tensor, axis, const, walk
+from workbench.language.oracle import evaluate
+from workbench.language.tolerance import value_of
 
 
-@dataclass(frozen=True)
-class _Tap:
-    """A term that looks at one place along an axis: `function`, with its `own` axis at `index`."""
-
-    index: Node
-    own: Node
-    function: Node
-    border: Border
-
-
-def _as_tap(term: Node, along: Node) -> _Tap | None:
-    reads = [node for node in walk([term]) if node.op == "read" and along in node.axes]
-    dims = {node: [dim for dim, index in enumerate(node.args) if along in index.axes] for node in reads}
-    places = {(node.args[dim], node.attr.shape[dim]) for node in reads for dim in dims[node]}
-    if len(places) != 1 or any(len(found) > 1 for found in dims.values()):
-        return None
-    ((index, extent),) = places
-    own = axis(f"{along.attr[0]}'", extent)
-    moved = {node: indices.read(node.attr, [own if i is index else i for i in node.args]) for node in reads}
-    function = c.replace(term, moved)
-    borders = {node.attr.border for node in reads}
-    if index.axes != {along} or index.roles or along in function.axes or len(borders) > 1 or extent == 1:
-        return None
-    return _Tap(index, own, function, borders.pop())
+def _may_separate(chain: Chain) -> bool:
+    return not chain.is_float or not any("weights" in term.roles for term, _ in chain.terms)
 
 
 def stencil_axes(body: Node, axes: Sequence[Node]) -> list[Node]:
@@ -46,7 +25,7 @@ def stencil_axes(body: Node, axes: Sequence[Node]) -> list[Node]:
         reads = (node for node in walk(term for term, _ in chain.terms) if node.op == "read")
         return {index for node in reads for index in node.args if index.axes == {along}}
 
-    chains = find_chains([body]).values()
+    chains = [chain for chain in find_chains([body], floats=True).values() if _may_separate(chain)]
     return [along for along in axes if any(len(places(chain, along)) > 1 for chain in chains)][-2:]
 
 
@@ -58,7 +37,7 @@ class Passes:
 
     def separate(self, body: Node, axes: tuple[Node, ...], last: Node) -> Node:
         """Regroups each chain so that the pass along `last` comes last."""
-        return rewrite_chains(body, partial(self._regroup, axes, last))
+        return rewrite_chains(body, partial(self._regroup, axes, last), floats=True)
 
     def in_groups(self, body: Node, axes: tuple[Node, ...], last: Node, members: int) -> Node:
         """Has a sum that strides along `last` first add each `members` neighbours, of all its rows, as they lie."""
@@ -67,7 +46,7 @@ class Passes:
     def _in_groups(self, axes: tuple[Node, ...], last: Node, members: int, chain: Chain) -> Node | None:
         groups: dict[tuple[Node, Node], c.Terms] = defaultdict(list)
         for term, scale in chain.terms:
-            tap = _as_tap(term, last) if term.axes <= set(axes) and chain.op == "add" else None
+            tap = as_tap(term, last) if term.axes <= set(axes) and chain.op == "add" else None
             if (
                 not tap
                 or "weights" in term.roles
@@ -94,7 +73,7 @@ class Passes:
         groups: dict[tuple[Node, Node, Border], list[tuple[Node, Node, int]]] = defaultdict(list)
         terms: c.Terms = []
         for term, scale in chain.terms:
-            tap = _as_tap(term, last) if term.axes <= set(axes) else None
+            tap = as_tap(term, last) if term.axes <= set(axes) else None
             if tap:
                 groups[tap.index, tap.own, tap.border].append((term, tap.function, scale))
             else:
@@ -102,10 +81,13 @@ class Passes:
         if len(groups) < 2:
             return None
         functions = Counter(function for members in groups.values() for _, function, _ in members)
-        for (index, own, border), members in groups.items():
+        for members in groups.values():
             members.sort(key=lambda member: member[1].order())
-            factor = gcd(*(scale for _, _, scale in members)) * (1 if members[-1][2] > 0 else -1)
-            first_pass = chain.joined([(function, scale // factor) for _, function, scale in members])
+        rows = ranks.factored([[(function, scale) for _, function, scale in members] for members in groups.values()])
+        if chain.is_float and len({tuple(row) for row, _ in rows}) == len(rows):
+            return None
+        for ((index, own, border), members), (row, factor) in zip(groups.items(), rows, strict=True):
+            first_pass = chain.joined(row)
             outside = _outside(first_pass, own, border)
             pointless = len(members) == 1 and (first_pass.op == "read" or functions[members[0][1]] == 1)
             if pointless or (outside is None and border is not None):
@@ -121,6 +103,8 @@ def _outside(function: Node, own: Node, border: Border) -> Border:
         return border
     reads = (node for node in walk([function]) if node.op == "read" and own in node.axes)
     value = c.replace(function, dict.fromkeys(reads, const(border)))
+    if value.is_float and not (value.roles or value.axes):
+        return float(value_of(evaluate(value, {})))
     return value.attr if value.op == "const" else None
 
 
@@ -133,7 +117,7 @@ def _cascade(along: Node, chain: Chain) -> Node | None:
     lines: dict[tuple[Node, Node], dict[int, tuple[Node, int]]] = defaultdict(dict)
     terms: c.Terms = []
     for term, scale in chain.terms:
-        if chain.op == "add" and (tap := _as_tap(term, along)):
+        if chain.op == "add" and (tap := as_tap(term, along)):
             base, offset = indices.split_constant(tap.index)
             lines[tap.function, base][offset] = (term, scale)
         else:

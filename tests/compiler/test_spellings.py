@@ -1,0 +1,69 @@
+"""How a user spells a sum does not change the code."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from levels import DOTPROD, HVX, built, checked
+
+import workbench as wb
+from workbench.compiler.algebra import ranks
+
+BINOMIAL = np.array([1, 4, 6, 4, 1])
+
+
+@wb.kernel
+def layer(spelling):
+    x, w = wb.input("x", (4, 16), "int8"), wb.weights("w", (32, 3, 16), "int8")
+    t, c = wb.axis(3), wb.axis(16)
+
+    def element(i, o):
+        def term(t, c):
+            return x[i + t, c] * w[o, t, c]
+
+        total = {
+            "at once": lambda: wb.sum(term(t, c), (t, c)),
+            "nested": lambda: wb.sum(wb.sum(term(t, c), c), t),
+            "mixed": lambda: sum(wb.sum(term(t, c), c) for t in range(3)),
+            "in Python": lambda: sum(term(t, c) for c in range(16) for t in range(3)),
+        }[spelling]()
+        return wb.cast(total, "int32")
+
+    return wb.compute((2, 32), element)
+
+
+@pytest.mark.parametrize("level", [HVX, DOTPROD])
+@pytest.mark.parametrize("spelling", ["nested", "mixed", "in Python"])
+def test_a_sum_selects_the_same_instructions_however_it_is_spelt(spelling, level):
+    assert checked(layer(spelling), level).instructions == built(layer("at once"), level).instructions
+
+
+@wb.kernel
+def filtered(taps, dtype):
+    img = wb.input("img", (32, 256), dtype, border=3)
+
+    def pixel(y, x):
+        total = sum(taps[i][j] * img[y + i - 2, x + j - 2] for i, j in product(range(5), repeat=2))
+        return total if dtype == "float32" else wb.saturate(total >> 8, dtype)
+
+    return wb.compute((32, 256), pixel)
+
+
+def instructions(taps, dtype, **choices):
+    return sum(checked(filtered(taps.tolist(), dtype), DOTPROD, **choices).instructions.values())
+
+
+def test_an_unsharp_mask_costs_less_than_twice_its_blur():
+    blur, centre = np.outer(BINOMIAL, BINOMIAL), np.pad([[512]], 2)
+    assert instructions(centre - blur, "uint8") < 2 * instructions(blur, "uint8")
+
+
+def test_a_float_gaussian_takes_two_passes():
+    bell = np.exp(-(np.arange(-2, 3) ** 2) / 2.42)
+    taps = np.outer(bell, bell) / bell.sum() ** 2
+    assert instructions(taps, "float32") < 0.6 * instructions(taps, "float32", separate="no")
+
+
+def test_float_rows_that_differ_by_more_than_the_leeway_stay_apart():
+    rows = [[1.0, 2.0, 1.0], [2.0, 4.0 + 2.0**-19, 2.0], [1.0, 2.0, 1.0]]
+    assert ranks.common_rows(rows)[1] == (rows[1], 1)
