@@ -206,3 +206,13 @@ def test_a_stage_that_reads_its_neighbour_in_place_shares_its_loop():
         return half, wb.compute(256, lambda i: wb.cast(half[i] ^ a[i], "uint8"))
 
     assert vectorised(both(), NEON).loop_nest.count("for ") == 1
+
+
+@pytest.mark.parametrize("level", [HVX, "cortex-a7:NEON"])
+def test_the_divisors_of_many_rows_get_their_reciprocals_in_vectors(level):
+    @wb.kernel
+    def normalised():
+        a, total = wb.input("a", (37, 128), "int16"), wb.input("total", 37, "uint16")
+        return wb.compute((37, 128), lambda y, x: wb.cast(a[y, x] * 100 // (total[y] + 1), "int32"))
+
+    assert "@divide" not in vectorised(normalised(), level).llvm_ir

@@ -67,3 +67,35 @@ def test_a_float_gaussian_takes_two_passes():
 def test_float_rows_that_differ_by_more_than_the_leeway_stay_apart():
     rows = [[1.0, 2.0, 1.0], [2.0, 4.0 + 2.0**-19, 2.0], [1.0, 2.0, 1.0]]
     assert ranks.common_rows(rows)[1] == (rows[1], 1)
+
+
+@wb.kernel
+def separable(at_once):
+    img, k = wb.input("img", (8, 256), "uint8", border="reflect"), wb.weights("k", 5, "uint8", bounds=(0, 50))
+    i, j = wb.axis(5), wb.axis(5)
+    rows = wb.compute((8, 256), lambda y, x: wb.sum(img[y, x + j - 2] * k[j], j), border="reflect")
+
+    def pixel(y, x):
+        whole = wb.sum(k[i] * k[j] * img[y + i - 2, x + j - 2], (i, j))
+        return wb.saturate((whole if at_once else wb.sum(rows[y + i - 2, x] * k[i], i)) >> 16, "uint8")
+
+    return wb.compute((8, 256), pixel)
+
+
+@pytest.mark.parametrize("level", [HVX, DOTPROD])
+def test_a_product_of_two_rows_of_weights_takes_two_passes(level):
+    assert checked(separable(True), level).instructions == built(separable(False), level).instructions
+
+
+@wb.kernel
+def scaled_in_groups():
+    x, w, k = wb.input("x", (4, 96), "int8"), wb.weights("w", (32, 96), "int8"), wb.axis(96)
+    scale = wb.weights("scale", (32, 3), "uint8")
+    return wb.compute((4, 32), lambda i, o: wb.cast(wb.sum(x[i, k] * w[o, k] * scale[o, k // 32], k), "int32"))
+
+
+@pytest.mark.parametrize(("level", "dot", "products"), [(HVX, "vrmpybus.acc", 128), (DOTPROD, "sdot", 16)])
+def test_a_groups_scale_is_applied_after_its_dot_products(level, dot, products):
+    code = checked(scaled_in_groups(), level)
+    assert code.instructions[dot] >= 4 * 32 * 96 / products
+    assert not code.fallbacks

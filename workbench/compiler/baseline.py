@@ -59,7 +59,7 @@ def _emitter(storage: Storage, target: Target, path: Path) -> Scalars:
 def _loops(tensor: Tensor, storage: Storage, for_vectoriser: bool, hvx_bytes: int) -> Nest:
     (body,) = c.rewrite([c.simplify(tensor.definition)], expand_requantize)
     if for_vectoriser:  # It takes only the innermost loop, which a small window should not be.
-        (body,) = c.rewrite([body], unroll_stencils)
+        body = unroll_stencils(body)
     if not tensor.axes:
         return Nest(None, (Assignment(storage.home(tensor), tensor.dtype.bits, body),))
     *outer, last = tensor.axes

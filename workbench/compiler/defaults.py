@@ -79,7 +79,7 @@ def for_arithmetic(stage: Stage, isa: InstructionSet, given: Given) -> Choices:
     dot = given.get("dot") or (
         dot_sizes(stage, isa)[-1] if ((weighted or stage.interleave > 1) and wide) or sums_lanes else 1
     )
-    steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
+    steps = stage.steps
     holds_a_row = sums_lanes and any(set(stage.outer[-1:]) - read.axes for read in stage.vector_reads)
     if steps <= _WRITTEN_OUT * (1 if holds_a_row else min(dot, 4)):
         unroll = 1 << (steps - 1).bit_length()
@@ -110,7 +110,7 @@ def widest_lanes(stage: Stage, isa: InstructionSet, choices: Choices) -> int:
 
 
 def for_loops(stage: Stage, isa: InstructionSet, choices: Choices, given: Given) -> Choices:
-    steps = max((prod(index.extent for index in node.args[1:]) for node in stage.reductions), default=1)
+    steps = stage.steps
     # Registers of weights for each register of sums, if the loop over the rows is to hold them all.
     held = (
         3 + len(stage.summed_products) * steps // choices.dot

@@ -1,6 +1,6 @@
 """Division by other means, as no vector unit divides integers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workbench.compiler.algebra.indices import split_constant, table
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
@@ -32,6 +32,25 @@ def reciprocals(a: Node, divisor: int) -> Iterator[Node]:
         spare, shift = a.hi >> 31, divisor.bit_length() - 1
         high = c.floordiv(c.mul(c.hold(c.floordiv(a, 1 << spare)), (1 << 31 + shift) // divisor), 1 << 31)
         yield _corrected(c.floordiv(high, 1 << shift - spare), a, const(divisor))
+
+
+def of_magnitude(a: Node, divisor: Node, divide: Callable[[Node, Node], Node] = c.floordiv) -> Node:
+    """For negative `a`, a // d is ~(~a // d)."""
+    sign = c.floordiv(c.hold(a), 1 << a.dtype.bits - 1)
+    size = make("hold", (c.bitwise("xor", a, sign),), (0, max(a.hi, ~a.lo)))
+    return c.bitwise("xor", divide(size, divisor), sign)
+
+
+def has_reciprocal(a: Node, divisor: Node) -> bool:
+    return (is_uniform(divisor) or is_fixed(divisor)) and a.fits(I32) and divisor.hi >> 29 == 0
+
+
+def by_reciprocal(node: Node) -> Node:
+    a, divisor = node.args
+    if is_uniform(a) or not has_reciprocal(a, divisor):
+        return node
+    whole = of_magnitude(a, divisor, by_shared_reciprocal) if a.lo < 0 else by_shared_reciprocal(c.hold(a), divisor)
+    return c.known_as(whole, node)
 
 
 def by_shared_reciprocal(a: Node, divisor: Node) -> Node:

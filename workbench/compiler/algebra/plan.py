@@ -1,8 +1,10 @@
 """From a workload to stages whose arithmetic is ready for instruction selection."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import count
+from math import prod
 
 from workbench.compiler import defaults
 from workbench.compiler.algebra import (
@@ -23,6 +25,7 @@ from workbench.compiler.algebra import (
 )
 from workbench.compiler.algebra.counts import expand_counts
 from workbench.compiler.algebra.extremes import factor_extremes
+from workbench.compiler.algebra.factors import hoist_factors, with_first_passes
 from workbench.compiler.algebra.fixed_point import expand_requantize
 from workbench.compiler.algebra.fusion import Group
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
@@ -38,6 +41,8 @@ from workbench.language import canonical as c
 from workbench.language.dtypes import I32
 from workbench.language.graph import Node, Tensor, walk
 from workbench.language.workload import Workload
+
+_MANY_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Plan:
         self.stencil_dims = 0
         self._serial = count()
         self._everywhere = defaults.for_workload(workload, isa, given)  # What every stage chooses alike.
-        bodies = {tensor: _spelt(tensor.definition) for tensor in workload.tensors if tensor.body}
+        bodies = with_first_passes({t: _spelt(t.definition) for t in workload.tensors if t.body})
         stepwise = windows.in_steps(bodies)
         self.has_long_windows = len(stepwise) > len(bodies)
         self._everywhere["stepwise"] = given.get("stepwise", False) and self.has_long_windows
@@ -103,7 +108,7 @@ class Plan:
             body = ranks.split_off_products(body, *axes) if len(axes) == 2 else body
             body = passes.separate(body, tensor.axes, axes[-1] if choices.separate == "vertical" else axes[0])
         self.inlined |= {
-            made: cascaded(c.rewrite([made.definition], reductions.unroll_stencils)[0])
+            made: cascaded(reductions.unroll_stencils(made.definition))
             for made in passes.tensors.values()
             if made not in self.inlined
         }
@@ -160,7 +165,10 @@ class Plan:
         looped, products = stage, Products(self.isa, choices, stage)
         stage = stage.having(c.rewrite(stage.values, products.recentre))
         if stage.lane.extent > 1:
-            stage = self._store_uniform_reductions(stage)
+            stage = self._store_uniform(stage, lambda node: node.op == "reduce" and not is_fixed(node))
+        if stage.lane.extent > 1 and self.isa.arch.pointer_bits < 64 and any(map(_divides_by_rows, stage.nodes)):
+            exposed = c.rewrite(stage.values, lambda n: division.by_reciprocal(n) if _divides_by_rows(n) else n)
+            stage = self._store_uniform(stage.having(exposed), _divides_by_rows)
         widths = [dot.factors[0].dtype for dot in products.dots if dot.factors[0].dtype.bits > 8]
         if may_copy and widths and stage.summed_products and not self.isa.scalar_chunk:
             stage = copies.widen_scalars(stage, widths[0], self._store)
@@ -170,24 +178,31 @@ class Plan:
             stage = copies.align_words(stage, self._store)
         self.stages.append(Planned(stage, defaults.for_loops(looped, self.isa, choices, given), original, options))
 
-    def _store_uniform_reductions(self, stage: Stage) -> Stage:
-        """A reduction that is the same in every lane gets vector loops of its own."""
+    def _store_uniform(self, stage: Stage, is_slow: Callable[[Node], bool]) -> Stage:
+        """A value that is the same in every lane, and too slow for scalar code, gets vector loops of its own."""
         stored = {}
         for node in stage.nodes:
-            reduces = is_uniform(node) and any(inner.op == "reduce" and not is_fixed(inner) for inner in walk([node]))
-            if reduces and node.axes <= set(stage.outer):
-                axes = tuple(index for index in stage.outer if index in node.axes)
+            if is_uniform(node) and any(map(is_slow, walk([node]))):
+                reduced = (index for each in reversed(stage.reductions) for index in each.args[1:])
+                axes = tuple(index for index in dict.fromkeys((*stage.outer, *reduced)) if index in node.axes)
                 dtype = node.dtype if node.dtype.bits > 16 else I32  # One load then gives a word to splat.
                 self._store(tensor := indices.intermediate(f"shared{next(self._serial)}", axes, node, dtype))
                 stored[node] = indices.read(tensor, axes)
         return stage.having([c.replace(value, stored) for value in stage.values]) if stored else stage
 
 
+def _divides_by_rows(node: Node) -> bool:
+    """Whether many rows each have a divisor of their own. The 32-bit cores divide a bit at a time."""
+    if node.op != "floordiv" or not is_uniform(divisor := node.args[1]) or is_fixed(divisor):
+        return False
+    return prod(index.extent for index in divisor.axes) >= _MANY_ROWS
+
+
 @lru_cache(maxsize=256)
 def _spelt(definition: Node) -> Node:
-    return rolled(c.simplify(definition))
+    return c.rewrite([rolled(c.simplify(definition))], hoist_factors)[0]
 
 
+@lru_cache(maxsize=256)
 def _prepared(body: Node) -> Node:
-    (body,) = c.rewrite([body], reductions.unroll_stencils)
-    return c.rewrite([narrowed(factor_extremes(body))], expand_requantize)[0]
+    return c.rewrite([narrowed(factor_extremes(reductions.unroll_stencils(body)))], expand_requantize)[0]

@@ -1,6 +1,7 @@
 """Unrolling reductions, in whole or in part."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import count, product
 from math import prod
 
@@ -27,13 +28,17 @@ def written_out(body: Node, axes: Sequence[Node]) -> list[Node]:
     return [c.substitute(body, dict(zip(axes, map(const, point), strict=True))) for point in points]
 
 
-def unroll_stencils(node: Node) -> Node:
-    """Writes out a small reduction that slides over a tensor, so that its taps can be shared and regrouped."""
+def unroll_stencils(root: Node) -> Node:
+    """Writes out each small reduction that slides over a tensor, so that its taps can be shared and regrouped."""
+    return c.rewrite([root], partial(_unroll_stencil, root.axes))[0]
+
+
+def _unroll_stencil(free: frozenset[Node], node: Node) -> Node:
     if node.op != "reduce":
         return node
     body, *axes = node.args
     reads = [inner for inner in walk([body]) if inner.op == "read"]
-    sliding = {item for read in reads for index in read.args if index.axes & node.axes for item in index.axes}
+    sliding = {item for read in reads for index in read.args if index.axes & free for item in index.axes}
     slides = [index in sliding for index in axes]
     limit = _LARGEST_STENCIL if all(slides) else _SMALL if any(slides) else _TINY
     steps = prod(index.extent for inner in walk([node]) if inner.op == "reduce" for index in inner.args[1:])

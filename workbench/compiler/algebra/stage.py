@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from math import lcm
+from math import lcm, prod
 
 from workbench.compiler.algebra.indices import bordered_dims, flatten, is_plain_read, stride_along
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform, lane_axis
@@ -59,13 +59,23 @@ class Stage:
     @cached_property
     def summed_products(self) -> list[Node]:
         """The integer products of two values that it adds up, as a layer does and a filter with fixed taps does not."""
-        found = []
+        found: dict[Node, list[Node]] = {}
         for node in self.nodes:
             rolled = node.op == "reduce" and node.attr == "add"
             if (rolled or node.op == "linear") and not (is_fixed(node) or is_uniform(node) or node.is_float):
                 products = [term for term, _ in terms_of(node.args[0] if rolled else node)[0] if term.op == "mul"]
-                found += products if rolled or len(products) > 2 else []
-        return found
+                products = [term for term in products if not any(map(found.get, term.args))]  # Those scale a sum.
+                found[node] = products if rolled or len(products) > 2 else []
+        return [product for products in found.values() for product in products]
+
+    @cached_property
+    def steps(self) -> int:
+        """The most terms that a reduction takes, with those of the reductions inside it."""
+        steps: dict[Node, int] = {}
+        for node in self.nodes:
+            own = prod(index.extent for index in node.args[1:]) if node in self.reductions else 1
+            steps[node] = own * max((steps.get(arg, 1) for arg in node.args), default=1)
+        return max(steps.values())
 
     @cached_property
     def broadcasts(self) -> bool:

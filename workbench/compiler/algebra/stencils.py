@@ -7,11 +7,9 @@ from itertools import pairwise
 
 from workbench.compiler.algebra import indices, ranks
 from workbench.compiler.algebra.chains import Chain, find_chains, rewrite_chains
-from workbench.compiler.algebra.taps import as_tap
+from workbench.compiler.algebra.taps import as_tap, border_of
 from workbench.language import canonical as c
-from workbench.language.graph import Border, Node, Tensor, axis, const, walk
-from workbench.language.oracle import evaluate
-from workbench.language.tolerance import value_of
+from workbench.language.graph import Border, Node, Tensor, axis, walk
 
 
 def _may_separate(chain: Chain) -> bool:
@@ -88,24 +86,13 @@ class Passes:
             return None
         for ((index, own, border), members), (row, factor) in zip(groups.items(), rows, strict=True):
             first_pass = chain.joined(row)
-            outside = _outside(first_pass, own, border)
+            outside = border_of(first_pass, own, border)
             pointless = len(members) == 1 and (first_pass.op == "read" or functions[members[0][1]] == 1)
             if pointless or (outside is None and border is not None):
                 terms += [(term, scale) for term, _, scale in members]
                 continue
             terms.append((self._read(axes, last, own, first_pass, outside, index), factor))
         return chain.joined(terms, chain.constant)
-
-
-def _outside(function: Node, own: Node, border: Border) -> Border:
-    """The border of a tensor that applies `function` to tensors with `border`, or None if it has no such border."""
-    if not isinstance(border, int | float):
-        return border
-    reads = (node for node in walk([function]) if node.op == "read" and own in node.axes)
-    value = c.replace(function, dict.fromkeys(reads, const(border)))
-    if value.is_float and not (value.roles or value.axes):
-        return float(value_of(evaluate(value, {})))
-    return value.attr if value.op == "const" else None
 
 
 def cascade(body: Node, along: Node) -> Node:

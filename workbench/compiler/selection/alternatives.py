@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from workbench.compiler.algebra import division
-from workbench.compiler.algebra.lanes import is_fixed, is_uniform
 from workbench.language import canonical as c
 from workbench.language.dtypes import I16, I32, DType
 from workbench.language.graph import Node, const, make
@@ -122,13 +121,11 @@ def _quotients(a: Node, divisor: Node) -> Iterator[Node]:
         yield c.sub(make("floordiv", (c.hold(c.add(a, lift * divisor.attr)), divisor)), lift)
     elif a.dtype.bits > 32:
         return
-    elif a.lo < 0:  # For negative a, a // d is ~(~a // d).
-        sign = c.floordiv(c.hold(a), 1 << a.dtype.bits - 1)
-        size = make("hold", (c.bitwise("xor", a, sign),), (0, max(a.hi, ~a.lo)))
-        yield c.bitwise("xor", c.floordiv(size, divisor), sign)
+    elif a.lo < 0:
+        yield division.of_magnitude(a, divisor)
     elif divisor.op == "const":
         yield from division.reciprocals(a, divisor.attr)
-    elif (is_uniform(divisor) or is_fixed(divisor)) and a.fits(I32) and divisor.hi >> 29 == 0:
+    elif division.has_reciprocal(a, divisor):
         yield division.by_shared_reciprocal(c.hold(a), divisor)
     else:
         yield from division.long_divisions(a, divisor)

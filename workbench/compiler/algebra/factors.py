@@ -1,0 +1,72 @@
+"""Factors that leave a sum's inner axes: a group's scale, or the vertical taps of a separable filter."""
+
+from collections.abc import Mapping
+from functools import partial, reduce
+from math import prod
+
+from workbench.compiler.algebra import indices
+from workbench.compiler.algebra.taps import as_tap, border_of
+from workbench.language import canonical as c
+from workbench.language.graph import Node, Tensor, axis, walk
+
+
+def hoist_factors(node: Node) -> Node:
+    """A product of two needs no such help, as a dot product takes it whole."""
+    if node.op != "reduce" or node.attr != "add" or node.is_float or len(factors := _factors(node.args[0])) < 3:
+        return node
+    factors, axes = _in_groups(factors, node.args[1:])
+
+    def left_inside(factor: Node) -> list[Node]:
+        return [index for index in axes if index not in factor.axes]
+
+    def gain(factor: Node) -> tuple[int, int]:
+        return prod(index.extent for index in left_inside(factor)), max(map(axes.index, left_inside(factor)), default=0)
+
+    inner = left_inside(max(factors, key=gain))
+    inside, outside = ([f for f in factors if f.axes.isdisjoint(inner) == free] for free in (False, True))
+    if not inside:
+        return node
+    total = reduce(c.mul, outside, hoist_factors(c.reduction("add", reduce(c.mul, inside), inner)))
+    return c.known_as(c.reduction("add", total, (index for index in axes if index not in inner)), node)
+
+
+def _in_groups(factors: list[Node], axes: tuple[Node, ...]) -> tuple[list[Node], tuple[Node, ...]]:
+    """Splits an axis `k` in two where a factor changes only with `k // size`."""
+    for node in walk(factors):
+        if node.op == "floordiv" and (whole := node.args[0]) in axes and node.args[1].op == "const":
+            count, left = divmod(whole.extent, size := node.args[1].attr)
+            parts = axis(f"{whole.attr[0]}/", count), axis(f"{whole.attr[0]}%", size)
+            split = c.substitute_all(factors, {whole: c.add(c.mul(parts[0], size), parts[1])})
+            if not left and any(parts[0] in factor.axes and parts[1] not in factor.axes for factor in split):
+                return split, tuple(part for index in axes for part in (parts if index is whole else [index]))
+    return factors, axes
+
+
+def _factors(node: Node) -> list[Node]:
+    return [factor for arg in node.args for factor in _factors(arg)] if node.op == "mul" else [node]
+
+
+def with_first_passes(bodies: Mapping[Tensor, Node]) -> dict[Tensor, Node]:
+    """`bodies`, each after tensors for those of its inner sums that neighbouring elements have in common."""
+    found: dict[Tensor, Node] = {}
+    for tensor, body in bodies.items():
+        found[tensor] = c.rewrite([body], partial(_share_inner_sums, tensor.axes, found))[0]
+    return found
+
+
+def _share_inner_sums(axes: tuple[Node, ...], found: dict[Tensor, Node], node: Node) -> Node:
+    if node.op != "reduce":
+        return node
+    forms = {}
+    for inner in (each for each in walk(node.args[:1], lambda each: each.op != "reduce") if each.op == "reduce"):
+        steps = inner.axes - set(axes)
+        taps = ((along, as_tap(inner, step, along)) for step in steps if len(steps) == 1 for along in axes)
+        for along, tap in taps:
+            if not tap or abs(indices.stride_along(tap.index, along) or 0) >= min(step.extent for step in steps):
+                continue
+            if (border := border_of(tap.function, tap.own, tap.border)) is not None or tap.border is None:
+                own = tuple(tap.own if index is along else index for index in axes if index in inner.axes)
+                first = indices.intermediate(f"first{len(found)}", own, tap.function, border=border)
+                found[first] = tap.function
+                forms[inner] = indices.read(first, (tap.index if index is tap.own else index for index in own))
+    return c.replace(node, forms)
