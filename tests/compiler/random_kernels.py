@@ -26,7 +26,7 @@ TARGETS = [
 INTEGERS = ["uint8", "uint8", "uint8", "int8", "int8", "uint16", "int16", "int16", "uint32", "int32"]
 WIDTHS = [1, 2, 3, 7, 8, 13, 15, 16, 17, 31, 32, 33, 63, 64, 65, 97, 127, 128, 129, 255, 256, 257, 384, 513, 640]
 CONSTANTS = [1, 2, 3, 4, 5, 7, 8, 9, 16, 100, 127, 128, 255, 256, 1000, 32767, 65535, 1 << 20]
-SUMS_IN_PYTHON = 1_000_000  # Seeds from here on draw sums that are written out term by term.
+SPELLINGS = 1_000_000  # Seeds from here on draw sums that the compiler must respell, or take factors out of.
 SLOW_SECONDS = 10
 SCHEDULES = 3  # For each kernel, which then needs its oracle only once.
 
@@ -284,13 +284,33 @@ class Draw:
 
         return wb.compute((3, n), element)
 
+    def factored(self):
+        """Products of three, and functions with a parameter for each row or each call."""
+        rng = self.rng
+        shape, size = (rng.choice([1, 5, 9, 33]), rng.choice(WIDTHS[3:])), rng.choice([2, 3, 5, 8])
+        a, i, j = self.operand(shape, INTEGERS[:8], self.border()), wb.axis(rng.choice([2, 3, 7])), wb.axis(size)
+        u, v = (self.operand((64,), INTEGERS[:5], weights=rng.random() < 0.7) for _ in range(2))
+        k, step = wb.axis(size * rng.choice([1, 2, 8])), rng.choice([1, 1, -1, 2])
+        w = self.operand((shape[1], 64), INTEGERS[:5], weights=rng.random() < 0.7)
+        choices = [
+            lambda y, x: wb.sum(a[y + step * i - 1, x + j - 2] * u[i] * v[j], (i, j)),
+            lambda y, x: wb.sum(u[i] * wb.max(a[step * y + i, x - j], j), i),
+            lambda y, x: wb.sum(a[y, k] * w[x, k] * w[x, k // size], k),
+            lambda y, x: wb.sum(a[y, k // size] * w[x, k] * u[y], k),
+            lambda y, x: self.value(lambda: rng.choice([a[y, x], a[y, x], u[0], v[1]]), 3),
+            lambda y, x: wb.sum(w[x, k // size] * (k % size - 1) * u[k], k),
+            *[lambda y, x: (a[y, x] - u[0]) * 255 // (abs(v[rng.choice([y, 2])]) + 1)] * (not self.floats),
+        ]
+        value = rng.choice(choices)
+        return wb.compute(shape, lambda y, x: self.stored(value(y, x)))
 
-def random_workload(rng, floats, in_python):
+
+def random_workload(rng, floats, is_spelling):
     @wb.kernel
     def drawn():
         draw = Draw(rng, floats)
-        if in_python:
-            return rng.choice([draw.nearly_separable, draw.written_out])()
+        if is_spelling:
+            return rng.choice([draw.nearly_separable, draw.written_out, draw.factored, draw.factored])()
         return rng.choice(
             [
                 draw.elementwise,
@@ -313,9 +333,9 @@ def random_workload(rng, floats, in_python):
 def variants(seed):
     rng = Random(seed)
     target = find_target(rng.choice(TARGETS))
-    in_python = seed >= SUMS_IN_PYTHON
-    floats = target.arch != HEXAGON and rng.random() < (0.4 if in_python else 0.12)
-    workload = random_workload(rng, floats, in_python)
+    is_spelling = seed >= SPELLINGS
+    floats = target.arch != HEXAGON and rng.random() < (0.4 if is_spelling else 0.12)
+    workload = random_workload(rng, floats, is_spelling)
     for number in range(SCHEDULES):
         path = rng.choice([*target.vector_paths, target.vector_paths[-1]])
         options = space(workload, target, path)

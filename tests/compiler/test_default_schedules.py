@@ -156,3 +156,14 @@ def test_a_long_moving_sum_takes_few_additions():
 def test_a_window_in_steps_keeps_its_borders_and_spare_taps(level, window):
     workload = windowed(*window)
     assert checked(workload, level, stepwise=True).instructions != checked(workload, level).instructions
+
+
+@pytest.mark.parametrize("level", [HVX, NEON])
+def test_a_costly_function_of_a_pixel_and_the_calls_parameters_becomes_a_table(level):
+    @wb.kernel
+    def stretched():
+        img, ends = wb.input("img", (8, 1024), "uint8"), wb.input("ends", 2, "uint8")
+        span = wb.maximum(ends[1] - ends[0], 1)
+        return wb.compute((8, 1024), lambda y, x: wb.saturate((img[y, x] - ends[0]) * 255 // span, "uint8"))
+
+    assert "lookup" in untuned(stretched(), level).loop_nest

@@ -8,6 +8,6 @@ FOUND_FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("seed", [*range(24), *(random_kernels.SUMS_IN_PYTHON + k for k in range(6)), *FOUND_FAULTS])
+@pytest.mark.parametrize("seed", [*range(24), *(random_kernels.SPELLINGS + k for k in range(6)), *FOUND_FAULTS])
 def test_a_random_kernel_agrees_with_the_oracle(seed):
     assert random_kernels.check(seed) >= 1

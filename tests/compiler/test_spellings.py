@@ -99,3 +99,25 @@ def test_a_groups_scale_is_applied_after_its_dot_products(level, dot, products):
     code = checked(scaled_in_groups(), level)
     assert code.instructions[dot] >= 4 * 32 * 96 / products
     assert not code.fallbacks
+
+
+def test_a_large_table_of_taps_that_is_an_outer_product_takes_two_passes():
+    @wb.kernel
+    def wide_blur():
+        img, (i, j) = wb.input("img", (32, 128), "uint8", border=0), (wb.axis(13), wb.axis(13))
+        taps = wb.constant(np.outer(*[[1, 2, 3, 5, 7, 9, 10, 9, 7, 5, 3, 2, 1]] * 2))
+        return wb.compute(
+            (32, 128), lambda y, x: wb.cast(wb.sum(img[y + i - 6, x + j - 6] * taps[i, j], (i, j)) >> 12, "uint8")
+        )
+
+    assert sum(checked(wide_blur(), DOTPROD, fuse=False).instructions.values()) < 169 * 32 * 128 / 16
+
+
+@pytest.mark.parametrize("level", [HVX, DOTPROD])
+def test_nibbles_that_share_a_byte_are_unpacked_together(level):
+    @wb.kernel
+    def packed():
+        w, x, k = wb.input("w", (5, 128), "uint8"), wb.input("x", 256, "int8"), wb.axis(256)
+        return wb.compute(5, lambda o: wb.cast(wb.sum(((w[o, k // 2] >> 4 * (k % 2) & 15) - 8) * x[k], k), "int32"))
+
+    assert not {"ushl", "vlsrhv", "vasrhv"} & set(checked(packed(), level).instructions)

@@ -143,6 +143,8 @@ def pitches(stage: Stage, isa: InstructionSet, lanes: int) -> list[int]:
             vectors[abs(stride or 1) * lanes // isa.lanes(bits)] += steps
     for tensor in stage.tensors if isa.deals_lanes else ():
         vectors[stage.interleave * lanes // isa.lanes(tensor.dtype.bits)] += stage.interleave
+    if any(node.op == "at" for node in stage.nodes) and not stage.decimates and stage.interleave == 1:
+        vectors[1] += vectors.total()  # Neighbours are one shift apart only in their own order.
     if all(tensor.dtype.bits == 32 for tensor in stage.tensors) and lanes == isa.lanes(32) and not vectors[3]:
         vectors[1] += vectors.total()  # Words are dealt as cheaply as they are merged in place.
     return [pitch for pitch, _ in vectors.most_common() if pitch in PITCHES]

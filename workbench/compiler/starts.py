@@ -17,6 +17,7 @@ from workbench.language.workload import Workload
 
 _HOPELESS_SPILLS = 24  # Registers short. So many slow a loop down, and can outgrow the stack that a call may use.
 _LARGE_TILE = 200  # Operations times registers, past which a default tile is checked for that.
+_TALL_STENCIL = 49  # Taps, past which the rows that a sliding window keeps may not fit the registers.
 _CLEARLY_LESS = 0.85  # Estimates leave memory out.
 _SHRINKING = ("planes", "rows", "blocks", "fuse", "lanes", "carry", "align")  # Turned down in turn until it fits.
 
@@ -32,8 +33,11 @@ def plans(workload: Workload, isa: InstructionSet) -> list[Plan]:
     if found[0].has_words:
         views = Plan(workload, isa, {"digits": True}).main.views
         starts += [{"digits": True, "multiply_cost": 3, "vectorise": view} for view in views]
+    streaming: Given = {"separate": "vertical", "cascade": False, "inner": "across", "align": True}
     if found[0].has_long_windows:
-        starts.append({"stepwise": True, "separate": "vertical", "cascade": False, "inner": "across", "align": True})
+        starts.append({"stepwise": True, **streaming})
+    if found[0].main.choices.separate == "horizontal" and len(stage.vector_reads) > _TALL_STENCIL:
+        starts.append({**streaming, "rows": 2})
     if found[0].fusible:
         starts.append({"fuse": False})
     sizes = defaults.dot_sizes(stage, isa)[1:]

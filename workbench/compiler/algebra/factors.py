@@ -4,17 +4,24 @@ from collections.abc import Mapping
 from functools import partial, reduce
 from math import prod
 
-from workbench.compiler.algebra import indices
+import numpy as np
+
+from workbench.compiler.algebra import indices, ranks, reductions
 from workbench.compiler.algebra.taps import as_tap, border_of
 from workbench.language import canonical as c
 from workbench.language.graph import Node, Tensor, axis, walk
 
 
 def hoist_factors(node: Node) -> Node:
-    """A product of two needs no such help, as a dot product takes it whole."""
-    if node.op != "reduce" or node.attr != "add" or node.is_float or len(factors := _factors(node.args[0])) < 3:
+    if node.op != "reduce" or node.attr != "add" or node.is_float:
         return node
-    factors, axes = _in_groups(factors, node.args[1:])
+    factors, axes = _in_groups(_factors(node.args[0]), node.args[1:])
+    if reductions.unroll_stencils(node).op == "reduce":
+        factors = [part for factor in factors for part in _as_outer_product(factor, axes)]
+    elif sum(factor.roles != {"constant"} for factor in factors) < 2:
+        return node  # Written out, constant taps separate by themselves.
+    if len(factors) < 3:  # A dot product takes two whole.
+        return node
 
     def left_inside(factor: Node) -> list[Node]:
         return [index for index in axes if index not in factor.axes]
@@ -40,6 +47,15 @@ def _in_groups(factors: list[Node], axes: tuple[Node, ...]) -> tuple[list[Node],
             if not left and any(parts[0] in factor.axes and parts[1] not in factor.axes for factor in split):
                 return split, tuple(part for index in axes for part in (parts if index is whole else [index]))
     return factors, axes
+
+
+def _as_outer_product(factor: Node, axes: tuple[Node, ...]) -> list[Node]:
+    """A constant table of taps as a column and a row, if it is their product."""
+    if factor.op == "read" and factor.attr.data is not None and len(factor.args) == 2 and factor.axes <= set(axes):
+        taps = factor.attr.data.astype(object)
+        if taps.any() and (np.outer(*(parts := ranks.through(taps, 0))) == taps).all():
+            return [indices.read(indices.constant(part), [i]) for part, i in zip(parts, factor.args, strict=True)]
+    return [factor]
 
 
 def _factors(node: Node) -> list[Node]:

@@ -5,10 +5,11 @@ from functools import lru_cache
 from math import prod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench.compiler.algebra.lanes import ANYTHING, is_fixed, lane_axis
 from workbench.language import canonical as c
-from workbench.language.dtypes import DType
+from workbench.language.dtypes import DType, narrowest
 from workbench.language.graph import Border, Node, Tensor, axis, computed, const, make, walk
 from workbench.language.oracle import tabulate
 
@@ -19,8 +20,14 @@ intermediate = lru_cache(maxsize=1024)(computed)
 @lru_cache(maxsize=256)
 def table(value: Node, place: Node, dtype: DType) -> Tensor:
     """A constant that holds `value`, wrapped into `dtype`, for each step of `place`."""
-    data = tabulate(value, [place], dtype=np.int64).astype(dtype.numpy)
-    return Tensor("table", "constant", data.shape, dtype, int(data.min()), int(data.max()), data=data)
+    return constant(tabulate(value, [place], dtype=np.int64).astype(dtype.numpy), dtype)
+
+
+def constant(values: ArrayLike, dtype: DType | None = None) -> Tensor:
+    data = np.asarray(values)
+    lo, hi = int(data.min()), int(data.max())
+    dtype = dtype or narrowest(lo, hi)
+    return Tensor("table", "constant", data.shape, dtype, lo, hi, data=data.astype(dtype.numpy))
 
 
 def read(tensor: Tensor, indices: Iterable[Node]) -> Node:

@@ -157,7 +157,7 @@ class Plan:
             stage = copies.pad_inputs(stage, given.get("pad", False), self._store)
         original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
         if may_copy:
-            stage = tables.tabulate_functions(stage) if choices.tabulate else stage
+            stage = tables.tabulate_functions(stage, self._store) if choices.tabulate else stage
             for rule in (division.by_table, division.by_floats)[: 1 + self.isa.divides_floats]:
                 stage = stage.having(c.rewrite(stage.values, rule))
             stage = tables.split_tables(stage, self._store)
@@ -200,7 +200,8 @@ def _divides_by_rows(node: Node) -> bool:
 
 @lru_cache(maxsize=256)
 def _spelt(definition: Node) -> Node:
-    return c.rewrite([rolled(c.simplify(definition))], hoist_factors)[0]
+    (body,) = c.rewrite([rolled(c.simplify(definition))], hoist_factors)
+    return c.rewrite([body], lambda node: reductions.unpack(node) if node.op == "reduce" else node)[0]
 
 
 @lru_cache(maxsize=256)

@@ -41,11 +41,15 @@ def _split_off_product(down: Node, across: Node, chain: Chain) -> Node | None:
     return chain.joined([*chain.terms, *moved], chain.constant) if moved else None
 
 
+def through(taps: np.ndarray, pivot: int) -> tuple[np.ndarray, np.ndarray]:
+    """The column and the row that cross at one of the taps that are not zero, with no factor in both."""
+    row, column = np.argwhere(taps)[pivot]
+    across = taps[row] // gcd(*taps[row])
+    return taps[:, column] // across[column], across
+
+
 def _separable_part(taps: np.ndarray) -> np.ndarray | None:
-    parts = []
-    for row, column in np.argwhere(taps)[[0, -1]]:
-        across = taps[row] // gcd(*taps[row])
-        parts.append(np.outer(taps[:, column] // across[column], across))
+    parts = (np.outer(*through(taps, pivot)) for pivot in (0, -1))
     work, best = min(((_work(part) + _work(taps - part), part) for part in parts), key=lambda pair: pair[0])
     return best if work <= _GAIN * _work(taps) else None
 

@@ -14,6 +14,7 @@ _LARGEST_STENCIL = 128
 _LONGEST_TAPS = 32  # Along one axis.
 _SMALL = 32
 _TINY = 4
+_MOST_PACKED = 8
 
 
 def identity(op: str, value: Node) -> Node:
@@ -50,6 +51,20 @@ def _unroll_stencil(free: frozenset[Node], node: Node) -> Node:
         columns = next(index for index in reads[0].args if across in index.axes)
         if max(abs(scale) for _, scale in c.terms_of(columns)[0]) < across.extent:  # Else no column is read twice.
             return c.combine(node.attr, written_out(c.reduction(node.attr, body, [down]), [across]))
+    return node
+
+
+def unpack(node: Node) -> Node:
+    """Takes together the terms that read one packed element, as `w[k // 2]` does."""
+    reads = (inner for inner in walk(node.args[:1]) if inner.op == "read" and not is_fixed(inner))
+    for index in walk(index for read in reads if indices.is_plain_read(read) for index in read.args):
+        if index.op == "floordiv" and (whole := index.args[0]) in node.args[1:] and index.args[1].op == "const":
+            count, left = divmod(whole.extent, size := index.args[1].attr)
+            if size <= _MOST_PACKED and not left:
+                step, within = axis(f"{whole.attr[0]}/", count), axis("within", size)
+                body = c.substitute(node.args[0], {whole: c.add(c.mul(step, size), within)})
+                axes = (step if each is whole else each for each in node.args[1:])
+                return c.reduction(node.attr, c.combine(node.attr, written_out(body, [within])), axes)
     return node
 
 

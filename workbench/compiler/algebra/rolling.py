@@ -8,8 +8,7 @@ import numpy as np
 from workbench.compiler.algebra import indices, reductions
 from workbench.compiler.algebra.chains import Chain, rewrite_chains
 from workbench.language import canonical as c
-from workbench.language.dtypes import narrowest
-from workbench.language.graph import Node, Tensor, axis, walk
+from workbench.language.graph import Node, axis, walk
 
 _FEWEST = 5
 _FEWEST_WEIGHTED = 33  # Fewer numbers do better as the immediates of a stencil.
@@ -52,8 +51,10 @@ def _as_reduction(op: str, terms: c.Terms) -> c.Terms | None:
     body = c.replace(terms[0][0], moved)
     if reductions.written_out(body, axes) != [term for term, _ in terms]:
         return None
+    if len(scales) > 1 and len(axes) > 1:  # Its passes would be lost.
+        return None
     if len(scales) > 1:
-        body = c.mul(body, indices.read(_constant([scale for _, scale in terms], axes), axes))
+        body = c.mul(body, indices.read(indices.constant([scale for _, scale in terms]), axes))
     whole = _merged(c.reduction(op, body, axes))
     if reductions.unroll_stencils(whole) is not whole:
         return None
@@ -77,9 +78,3 @@ def _box(places: list[list[int]]) -> Steps | None:
         steps.append((extent, step))
         points = points[::extent]
     return steps[::-1] if prod(extent for extent, _ in steps) == len(places) else None
-
-
-def _constant(scales: list[int], axes: list[Node]) -> Tensor:
-    lo, hi = min(scales), max(scales)
-    data = np.reshape(scales, [index.extent for index in axes]).astype(narrowest(lo, hi).numpy)
-    return Tensor("taps", "constant", data.shape, narrowest(lo, hi), lo, hi, data=data)

@@ -13,19 +13,22 @@ from workbench.language.dtypes import U8
 from workbench.language.graph import Node, Tensor, axis, make, walk
 
 _LEAST_WORK = 8  # For each byte of the result, in bytes computed.
+_DIVISION = 5  # Operations, at the least.
+_LEAST_USES = 4096  # Of a table that each call must fill, as it depends on operands.
 
 
 def functions_of_a_byte(stage: Stage) -> Iterator[tuple[Node, Node, int]]:
     """The largest expressions that one small value decides: each with that value, and its work for a byte of result."""
     decided_by: dict[Node, Node | None] = {}
+    is_small = stage.tensors[0].size < _LEAST_USES
     for node in stage.nodes:
-        sources = {decided_by.get(arg) for arg in node.args if arg.op != "const"}
+        sources = {decided_by.get(arg) for arg in node.args if arg.op != "const" and (arg.axes or is_small)}
         is_function = node.op not in ("at", "reduce") and not (node.is_float or indices.is_plain_read(node))
         if (
             is_function
             and len(sources) == 1
             and None not in sources
-            and (node.op != "read" or node.attr.role == "constant")
+            and (node.op != "read" or node.attr.role == "constant" or not is_small)
         ):
             decided_by[node] = sources.pop()
         elif not (node.is_float or is_fixed(node) or is_uniform(node)) and node.extent <= limits.TABLE_ENTRIES:
@@ -43,10 +46,7 @@ def functions_of_a_byte(stage: Stage) -> Iterator[tuple[Node, Node, int]]:
         def is_saved(inner: Node) -> bool:
             return inner is not source and (inner is node or own[inner] == uses[inner])
 
-        return (
-            sum(inner.dtype.size for inner in walk([node], is_saved) if inner.args and is_saved(inner))
-            // node.dtype.size
-        )
+        return sum(_effort(inner) for inner in walk([node], is_saved) if is_saved(inner)) // node.dtype.size
 
     known = set(stage.nodes)
     for node in walk(stage.values, lambda node: node in known and work(node) < _LEAST_WORK):
@@ -54,11 +54,22 @@ def functions_of_a_byte(stage: Stage) -> Iterator[tuple[Node, Node, int]]:
             yield node, source, work(node)
 
 
-def tabulate_functions(stage: Stage) -> Stage:
+def _effort(node: Node) -> int:
+    if is_uniform(node):
+        return 0
+    by_value = node.op in ("floordiv", "mod") and node.args[1].op != "const"
+    return _DIVISION * node.args[0].dtype.size if by_value else node.dtype.size * bool(node.args)
+
+
+def tabulate_functions(stage: Stage, store: Callable[[Tensor], None]) -> Stage:
     looked_up = {}
     for node, source, _ in functions_of_a_byte(stage):
         place = axis("p0", source.extent)
-        table = indices.table(c.replace(node, {source: c.add(place, source.lo)}), place, node.dtype)
+        entry = c.replace(node, {source: c.add(place, source.lo)})
+        if entry.roles <= {"constant"}:
+            table = indices.table(entry, place, node.dtype)
+        else:
+            store(table := indices.intermediate("entries", (place,), entry, node.dtype))
         looked_up[node] = c.known_as(make("read", (c.sub(source, source.lo),), table), node)
     return stage.having([c.replace(value, looked_up) for value in stage.values])
 

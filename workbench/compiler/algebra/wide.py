@@ -102,5 +102,7 @@ def _member(factor: Node, place: Node, index: Node, in_registers: Register) -> N
     core, offset = indices.split_constant(factor)
     if indices.is_plain_read(core) or is_fixed(factor) or place not in factor.axes:
         return c.substitute(factor, {place: index})
+    if factor.dtype.bits <= core.dtype.bits:  # A dot product takes it as it is.
+        core, offset = factor, 0
     axes = (*sorted(core.axes - {place}, key=Node.order), place)
     return c.add(indices.read(in_registers("factor", axes, core), (*axes[:-1], index)), offset)
