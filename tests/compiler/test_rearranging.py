@@ -216,3 +216,12 @@ def test_the_divisors_of_many_rows_get_their_reciprocals_in_vectors(level):
         return wb.compute((37, 128), lambda y, x: wb.cast(a[y, x] * 100 // (total[y] + 1), "int32"))
 
     assert "@divide" not in vectorised(normalised(), level).llvm_ir
+
+
+@on_architectures
+@pytest.mark.parametrize("largest", [255, 65535, 1 << 26, (1 << 32) - 1])
+def test_a_long_quotient_is_exact_and_fits_the_registers(level, largest):
+    def quotient(a, b):
+        return wb.cast(a // wb.clip(b, 1, largest), "uint32")
+
+    vectorised(elementwise(quotient, "uint32", "uint32", n=37), level)

@@ -9,6 +9,7 @@ from workbench.language.dtypes import I32, U8, U16, U32
 from workbench.language.graph import Node, axis, const, make
 
 _FEW_BITS = 5  # A quotient of no more is found sooner by long division.
+_LARGE = 1 << 24
 _EXACT_BITS = 21  # Of operands whose quotient float32 gets right, with two bits to spare.
 
 
@@ -72,9 +73,26 @@ def _corrected(guess: Node, a: Node, divisor: Node, short: int = 3) -> Node:
 def long_divisions(a: Node, divisor: Node) -> Iterator[Node]:
     """One bit of the quotient at a time."""
     bits = (a.hi // max(divisor.lo, 1)).bit_length()
-    if bits and divisor.hi << bits <= U32.hi:
-        yield _in_one_register(a, divisor, bits)
-    yield _in_two_registers(a, divisor, bits)
+    room = (U32.hi // divisor.hi).bit_length() - 1
+    if bits and room >= min(bits, _FEW_BITS):
+        yield _in_digits(a, divisor, bits, -(-bits // -(-bits // room)))
+    elif bits > 16:  # A divisor leaves room for digits, or else a short quotient.
+        small, large = c.minimum(divisor, _LARGE - 1), c.maximum(divisor, _LARGE)
+        yield c.where(c.less(divisor, _LARGE), c.floordiv(a, small), c.floordiv(a, large))
+    if bits <= 16:  # It takes a constant for each bit, but may fit narrower lanes.
+        yield _in_two_registers(a, divisor, bits)
+
+
+def _in_digits(a: Node, divisor: Node, bits: int, size: int) -> Node:
+    """`size` bits of the quotient at a time, which share a register with the remainder."""
+    digits: c.Terms = []
+    for shift in reversed(range(0, bits, size)):
+        top = c.floordiv(c.hold(a), 1 << shift)
+        if digits:
+            top = c.add(c.mul(c.floordiv(digits[-1][0], 1 << size), 1 << size), c.mod(top, 1 << size))
+        digits.append((_in_one_register(top, divisor, size), 1 << shift))
+    quotient = c.linear((c.mod(both, 1 << size), weight) for both, weight in digits)
+    return make("hold", (quotient,), (0, (1 << bits) - 1)) if len(digits) > 1 else quotient
 
 
 def _in_one_register(a: Node, divisor: Node, bits: int) -> Node:
@@ -84,7 +102,7 @@ def _in_one_register(a: Node, divisor: Node, bits: int) -> Node:
     for _ in range(bits):
         doubled = c.add(c.mul(both, 2), c.where(c.less(limit, both), taken, 0))
         both = make("hold", (doubled,), (0, (divisor.hi << bits) - 1))
-    return c.mod(both, 1 << bits)
+    return both
 
 
 def _in_two_registers(a: Node, divisor: Node, bits: int) -> Node:
