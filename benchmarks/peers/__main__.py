@@ -31,6 +31,7 @@ def parse_options():
     parser.add_argument("--cases", nargs="+", metavar="NAME", help="kernel names, or the groups library, user, studied")
     parser.add_argument("--trials", type=int, default=64, help="for the workbench and for TVM")
     parser.add_argument("--sweep", action="store_true", help="search Halide's schedules again, and record the best")
+    parser.add_argument("--halide-python", default="python3.13", help="the newest Python that Halide has a build for")
     parser.add_argument("--out", type=Path, default=Path("data/runs/peers"), help="for results and downloads")
     options = parser.parse_args()
     options.plan = [

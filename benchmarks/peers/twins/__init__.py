@@ -1,1 +1,4 @@
-"""Each case as a Halide user would write and schedule it."""
+"""Each case as a Halide user would write and schedule it.
+
+Halide has no build for the workbench's Python, so this package runs under an older one and imports nothing of ours.
+"""

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 import halide as hl
 import numpy as np
 
-from workbench import Workload
-
 x, y, z = hl.Var("x"), hl.Var("y"), hl.Var("z")
 
 TWINS = {}
@@ -40,7 +38,8 @@ def fix_layout(buffer, shape, origin=None):
 
 @dataclass
 class Design:
-    workload: Workload
+    params: dict  # The kernel's.
+    shape: tuple[int, ...]  # Of each output.
     operands: dict[str, np.ndarray]
     vector_bytes: int
     padded: bool  # Whether the caller supplies the border, outside the measured call.
@@ -48,6 +47,10 @@ class Design:
     scheduled: bool = True  # False leaves the schedule to the autoscheduler.
     arguments: list[tuple[hl.ImageParam, np.ndarray]] = field(default_factory=list)
     borders: list[hl.Func] = field(default_factory=list)
+
+    @property
+    def arrays(self):
+        return {parameter.name(): values for parameter, values in self.arguments}
 
     def array(self, values, origin=None):
         """An argument. Rearranging `values` in NumPy first is free, as packing weights is for us."""

@@ -19,7 +19,7 @@ def blocked(design, out, total, steps, four=None, bytes_per_lane=4):
         return out
     vectors, rows = map(int, design.choice["block"].split("x"))
     lanes = design.vector_bytes // bytes_per_lane
-    *_, height, width = design.workload.outputs[0].shape
+    *_, height, width = design.shape
     vectors, rows = min(vectors, width // lanes), min(rows, height)
     xo, yo, xi, yi = (hl.Var(name) for name in ("xo", "yo", "xi", "yi"))
     out.tile(x, y, xo, yo, xi, yi, lanes * vectors, rows).vectorize(xi).unroll(yi)
@@ -39,12 +39,12 @@ def product(design, a, weights, start=0):
 
 
 def folded_bias(design, sums_of_weights):
-    return design.array(design.operands["bias"] - design.workload.params.get("input_zero", 3) * sums_of_weights)[x]
+    return design.array(design.operands["bias"] - design.params.get("input_zero", 3) * sums_of_weights)[x]
 
 
 def requantized(design, total):
     multiplier, right = design.operand("multiplier")[x], design.array(-design.operands["shift"])[x]
-    if design.workload.params["rounding"] == "single":
+    if design.params["rounding"] == "single":
         high = hl.mul_shift_right(total, multiplier, 31)
     else:
         high = hl.rounding_mul_shift_right(total, multiplier, 31)
@@ -79,7 +79,7 @@ def dense(design):
 @twin(**BLOCKS)
 def conv2d(design):
     """A 3×3 window at stride 1. The input always comes padded."""
-    w, zero = design.operands["w"], design.workload.params["input_zero"]
+    w, zero = design.operands["w"], design.params["input_zero"]
     img = design.array(np.pad(design.operands["img"], ((1, 1), (1, 1), (0, 0)), constant_values=zero))
     quads = w.shape[3] // 4
     taps, r = design.array(in_fours(w.reshape(len(w), -1))), hl.RDom([(0, 4), (0, quads), (0, 3), (0, 3)])
@@ -96,10 +96,10 @@ def hamming(design):
             design.array(design.operands["a"].view(np.uint8)),
             design.array(in_fours(design.operands["b"].view(np.uint8))),
         )
-        r, total = hl.RDom([(0, 4), (0, design.workload.params["words"])]), func(hl.u32(0))
+        r, total = hl.RDom([(0, 4), (0, design.params["words"])]), func(hl.u32(0))
         total[x, y] += hl.u32(hl.popcount(a[4 * r.y + r.x, y] ^ b[r.x, x, r.y]))
         return blocked(design, func(hl.u16(total[x, y])), total, [r.y], r.x)
     a, b = design.array(design.operands["a"].view(np.uint16)), design.array(design.operands["b"].view(np.uint16).T)
-    r, total = hl.RDom([(0, 2 * design.workload.params["words"])]), func(hl.u16(0))
+    r, total = hl.RDom([(0, 2 * design.params["words"])]), func(hl.u16(0))
     total[x, y] += hl.popcount(a[r.x, y] ^ b[x, r.x])
     return blocked(design, func(total[x, y]), total, [r.x], bytes_per_lane=2)

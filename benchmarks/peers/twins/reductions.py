@@ -13,7 +13,7 @@ REGISTER = hl.MemoryType.Register
 def fir(design):
     lanes = design.vector_bytes // 2
     audio = design.array(np.pad(design.operands["audio"], (0, design.vector_bytes)))
-    taps, length = design.operand("taps"), design.workload.params["length"]
+    taps, length = design.operand("taps"), design.params["length"]
     form, r = design.choice["form"], hl.RDom([(0, length)])
     total = func(0 if form != "unrolled" else sum(hl.widening_mul(audio[x + k], taps[k]) for k in range(length)), x)
     if form != "unrolled":
@@ -56,7 +56,7 @@ def block_sad(design):
 @twin(rows=(4, 1, 2, 8, 16), unroll=(8, 1, 2, 4))
 def matvec(design):
     matrix, vector = design.operand("matrix"), design.operand("vector")
-    lanes, k = design.vector_bytes // 4, design.workload.params["k"]
+    lanes, k = design.vector_bytes // 4, design.params["k"]
     r, s = hl.RDom([(0, 4), (0, k // (4 * lanes))]), hl.RDom([(0, lanes)])
     at = 4 * (lanes * r.y + x) + r.x
     parts, total = func(0), func(0, y)
@@ -90,7 +90,7 @@ def power_spectrum(design):
 
 @twin(form=("plain", "dot"), vectors=(1, 2, 4), unroll=(4, 1, 2, 8))
 def focus_profile(design):
-    img, h, lanes = design.operand("img"), design.workload.params["h"], design.vector_bytes
+    img, h, lanes = design.operand("img"), design.params["h"], design.vector_bytes
     members = 4 if design.choice["form"] == "dot" else 1
     r, total = hl.RDom([(0, members), (0, h // members)]), func(hl.u32(0), x)
     step = hl.absd(img[x, members * r.y + r.x + 2], img[x, members * r.y + r.x])

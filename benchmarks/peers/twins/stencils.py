@@ -96,7 +96,7 @@ def edge_map(design):
     stage, blur = blur3x3(design, design.image("img"))
     blurred = func(blur)
     (across, _), strength = gradient(design, hl.BoundaryConditions.repeat_edge(blurred, [(0, w), (0, h)]))
-    out = func(hl.select(strength > design.workload.params["threshold"], hl.u8(255), hl.u8(0)))
+    out = func(hl.select(strength > design.params["threshold"], hl.u8(255), hl.u8(0)))
     if design.choice["fused"]:
         return tile(design, out, [blurred])
     if design.scheduled:
