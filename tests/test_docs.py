@@ -1,9 +1,12 @@
 """The README and the manual: their examples run, and their links lead somewhere."""
 
+import inspect
 import re
 from pathlib import Path
 
 import pytest
+
+import workbench as wb
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PAGES = [*CHECKOUT.glob("README.md"), *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -38,3 +41,9 @@ def test_a_pages_links_lead_somewhere(page):
         file = page.parent / name if name else page
         assert file.exists(), link
         assert not anchor or anchor in anchors(file), link
+
+
+def test_help_can_show_the_signature_of_every_public_name():
+    public = [getattr(wb, name) for name in wb.__all__]
+    methods = [method for each in public if inspect.isclass(each) for method in vars(each).values()]
+    assert len([inspect.signature(each) for each in (*public, *methods) if inspect.isfunction(each)]) > 30

@@ -23,7 +23,9 @@ SCRIPTED = Path(__file__).with_name("scripted.cc")
 def source(cross, layer):
     operands = typical_operands(layer)
     arrays = operands | {"expected": wb.reference(layer, **operands)}
-    return "\n".join(['#include "dense.h"', *map(cross().array, arrays, arrays.values()), SCRIPTED.read_text()])
+    return "\n".join(
+        ['#include "dense.h"', *map(cross().array, arrays, arrays.values(), strict=True), SCRIPTED.read_text()]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +143,7 @@ def test_hexagon_dispatches_on_the_version_that_it_is_given(toolbox, layer, untu
     operands = typical_operands(layer)
     source = f"""
 #include "dense.h"
-{"".join(map(toolbox.array, operands, operands.values()))}
+{"".join(map(toolbox.array, operands, operands.values(), strict=True))}
 static char packed[DENSE_PACKED_BYTES] __attribute__((aligned(128)));
 static char scratch[DENSE_SCRATCH_BYTES + 1] __attribute__((aligned(128)));
 static int8_t out[128] __attribute__((aligned(128)));

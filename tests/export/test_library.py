@@ -54,7 +54,7 @@ def test_a_c_program_gets_the_oracles_result(toolbox, untuned, tmp_path, target,
     source = f"""
 #include "mix.h"
 #include "mix.h"
-{"".join(map(toolbox.array, ("gain", "a", "b", "unused", "sums", "halves"), arrays))}
+{"".join(map(toolbox.array, ("gain", "a", "b", "unused", "sums", "halves"), arrays, strict=True))}
 static char packed[MIX_PACKED_BYTES] __attribute__((aligned(128)));
 static char scratch[MIX_SCRATCH_BYTES + 1] __attribute__((aligned(128)));
 static int16_t first[200] __attribute__((aligned(128)));

@@ -1,6 +1,6 @@
 """The catalogue as a DataFrame."""
 
-from __future__ import annotations
+from __future__ import annotations  # Help shows signatures, with types that are not imported.
 
 from typing import TYPE_CHECKING
 

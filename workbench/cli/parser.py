@@ -135,7 +135,7 @@ def _pairs(text: str) -> dict[str, str]:
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 

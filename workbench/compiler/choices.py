@@ -48,5 +48,5 @@ class Choices:
     split_loads: bool = False  # Load vectors in halves, which an in-order core issues beside arithmetic.
     reload_sums: bool = False  # Start each sum by loading its bias in that way, and not by copying a register.
 
-    def having(self, given: Given, **defaults: Any) -> "Choices":
+    def having(self, given: Given, **defaults: Any) -> Choices:
         return replace(self, **(defaults | dict(given)))

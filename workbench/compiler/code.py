@@ -27,7 +27,7 @@ class Loop:
     """`body`, in order, for each value of `axis` from `axis.lo` to `axis.hi`."""
 
     axis: Node
-    body: tuple["Loop | Access", ...]
+    body: tuple[Loop | Access, ...]
 
 
 @dataclass(frozen=True)

@@ -28,14 +28,14 @@ class Schedule(Mapping[str, Value]):
     def __repr__(self) -> str:
         return f"Schedule({', '.join(f'{name}={value!r}' for name, value in self.items())})"
 
-    def replace(self, **changes: Value) -> "Schedule":
+    def replace(self, **changes: Value) -> Schedule:
         return Schedule(self, **changes)
 
     def to_json(self) -> str:
         return json.dumps(self._choices, sort_keys=True, separators=(",", ":"))
 
     @staticmethod
-    def from_json(text: str) -> "Schedule":
+    def from_json(text: str) -> Schedule:
         return Schedule(json.loads(text))
 
 

@@ -21,10 +21,10 @@ class Address:
     buffer: str
     offset: Node  # In bytes.
 
-    def __add__(self, step: c.Operand) -> "Address":
+    def __add__(self, step: c.Operand) -> Address:
         return Address(self.buffer, c.add(self.offset, step))
 
-    def split(self) -> tuple["Address", int]:
+    def split(self) -> tuple[Address, int]:
         """The address without its constant, and that constant."""
         base, constant = split_constant(self.offset)
         return Address(self.buffer, base), constant

@@ -25,7 +25,7 @@ class Buffer:
     poison: int
 
     @staticmethod
-    def place(job: Job, name: str, size: int, alignment: int, placement: Placement, skew: int = 0) -> "Buffer":
+    def place(job: Job, name: str, size: int, alignment: int, placement: Placement, skew: int = 0) -> Buffer:
         skew += placement.staggered * (job.reservations % 8) * _STAGGER
         pages = job.reserve(size + skew)
         start = (pages.stop - size) // alignment * alignment if placement.at_end and not skew else pages.start + skew

@@ -43,7 +43,7 @@ class Loaded:
         _check("The kernel", self._kernel(*_addresses(inputs), packed.address, *_addresses(outputs), scratch.address))
         return outputs
 
-    def _packed(self, operands: Mapping[str, np.ndarray]) -> "_Packed":
+    def _packed(self, operands: Mapping[str, np.ndarray]) -> _Packed:
         weights = {tensor.name: operands[tensor.name] for tensor in self._code.workload.weights}
         packed = _Packed(weights, self._code.packed_bytes)
         _check("pack", self._pack(*packed.sources, packed.address))

@@ -18,7 +18,7 @@ class _Lock:
     def __init__(self, name: str) -> None:
         self._offset = crc32(f"workbench {name}".encode())
 
-    def __enter__(self) -> "_Lock":
+    def __enter__(self) -> _Lock:
         self._file = open(_FILE, "r+b", buffering=0) if sys.platform == "linux" else None
         return self
 

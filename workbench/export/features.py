@@ -31,7 +31,7 @@ class Features(NamedTuple):
     reserved7: int = 0
 
     @staticmethod
-    def of(target: str | Target) -> "Features":
+    def of(target: str | Target) -> Features:
         target = find_target(target)
         return Features(target.version or NEEDS.get(max(target.paths), 0), next(iter(identities(target)), 0))
 

@@ -52,7 +52,7 @@ class Entry:
         digest = hashlib.sha256(self.code.workload.fingerprint.encode() + self.code.object).digest()
         return int.from_bytes(digest[:4]) >> 1 | 1
 
-    def stands_in_for(self, chosen: "Entry") -> bool:
+    def stands_in_for(self, chosen: Entry) -> bool:
         """Whether it may run where dispatch has `chosen` an entry, as when another core did the packing."""
         return self.code.path == chosen.code.path and self.needs <= chosen.needs
 

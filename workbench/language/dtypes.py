@@ -49,7 +49,7 @@ class DType:
     def wrap(self, value: int) -> int:
         return (value - self.lo) % (1 << self.bits) + self.lo
 
-    def resized(self, bits: int) -> "DType":
+    def resized(self, bits: int) -> DType:
         return DType(self.kind, bits)
 
 

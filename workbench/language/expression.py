@@ -81,10 +81,10 @@ class Expr:
     )
     __rpow__ = refused("The exponent of ** must be a Python integer. For a power of two, write 1 << n.")
 
-    def __eq__(self, other: object) -> "Expr":  # type: ignore[override]
+    def __eq__(self, other: object) -> Expr:  # type: ignore[override]
         return binary("eq", self, other)
 
-    def __ne__(self, other: object) -> "Expr":  # type: ignore[override]
+    def __ne__(self, other: object) -> Expr:  # type: ignore[override]
         return ~binary("eq", self, other)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -96,19 +96,19 @@ class Expr:
     def __hash__(self) -> int:
         return id(self)
 
-    def __pos__(self) -> "Expr":
+    def __pos__(self) -> Expr:
         return self
 
-    def __neg__(self) -> "Expr":
+    def __neg__(self) -> Expr:
         return binary("mul", self, -1)
 
-    def __abs__(self) -> "Expr":
+    def __abs__(self) -> Expr:
         return Expr(make("abs", (self.node,)))
 
-    def __invert__(self) -> "Expr":
+    def __invert__(self) -> Expr:
         return binary("xor", self, True) if self.is_truth else binary("sub", -1, integer(self, "~"))
 
-    def __pow__(self, exponent: object) -> "Expr":
+    def __pow__(self, exponent: object) -> Expr:
         if not isinstance(exponent, Integral) or not 1 <= int(exponent) <= 64:
             raise mistake("The exponent of ** must be a Python integer from 1 to 64.")
         return self if exponent == 1 else self * self ** (int(exponent) - 1)

@@ -31,7 +31,7 @@ def new_axis(extent: object) -> Node:
 def as_dtype(dtype: Any) -> DType:
     try:
         return PUBLIC[np.dtype(dtype).name]
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise mistake(f"{dtype!r} is not a supported dtype. Choose from {', '.join(PUBLIC)}.") from None
 
 

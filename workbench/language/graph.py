@@ -29,7 +29,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 from weakref import WeakValueDictionary
 from zlib import crc32
 
@@ -52,8 +52,8 @@ class Tensor:
     hi: int = 0
     border: Border = None
     data: np.ndarray | None = field(default=None, repr=False)  # A constant's values.
-    axes: tuple["Node", ...] = field(default=(), repr=False)  # A computed tensor's index variables,
-    body: "Node | None" = field(default=None, repr=False)  # and its element at that index.
+    axes: tuple[Node, ...] = field(default=(), repr=False)  # A computed tensor's index variables,
+    body: Node | None = field(default=None, repr=False)  # and its element at that index.
 
     @property
     def size(self) -> int:
@@ -68,7 +68,7 @@ class Tensor:
         return tuple(prod(self.shape[dim + 1 :]) for dim in range(len(self.shape)))
 
     @property
-    def definition(self) -> "Node":
+    def definition(self) -> Node:
         assert self.body is not None, f"{self.name} is not a computed tensor"
         return self.body
 
@@ -76,7 +76,7 @@ class Tensor:
 class Frame(NamedTuple):
     """A row of values that is computed in registers, and read as if it were a tensor of `shape`."""
 
-    axis: "Node"
+    axis: Node
     shape: tuple[int, ...]
     border: Border
 
@@ -100,13 +100,13 @@ class Node:
     )
 
     op: str
-    args: tuple["Node", ...]
+    args: tuple[Node, ...]
     attr: Any
     lo: int  # The least and greatest value of an integer.
     hi: int
     is_float: bool
     dtype: DType  # The narrowest type that holds the value.
-    axes: frozenset["Node"]  # The index variables that the value depends on.
+    axes: frozenset[Node]  # The index variables that the value depends on.
     roles: frozenset[str]  # The roles of the tensors that it depends on.
     form: int  # A hash that ignores added constants, and is the same in every process;
     offsets: tuple[float, ...]  # and the first of those constants.
@@ -219,10 +219,7 @@ class HasArguments(Protocol):
     def args(self) -> tuple[Self, ...]: ...
 
 
-N = TypeVar("N", bound=HasArguments)
-
-
-def walk(roots: Iterable[N], enter: Callable[[N], bool] | None = None) -> Iterator[N]:
+def walk[N: HasArguments](roots: Iterable[N], enter: Callable[[N], bool] | None = None) -> Iterator[N]:
     """Each node once, after its arguments. The arguments of a node that fails `enter` are left out."""
     seen: set[N] = set()
     path: list[N] = []

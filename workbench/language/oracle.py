@@ -1,6 +1,6 @@
 """The meaning of the language: a NumPy evaluator over the graph as the user wrote it."""
 
-from __future__ import annotations
+from __future__ import annotations  # Help shows signatures, with types that are not imported.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence

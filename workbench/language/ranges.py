@@ -1,7 +1,5 @@
 """Interval analysis: the least and greatest value of each operation, from those of its arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import product
 from math import prod
@@ -130,7 +128,7 @@ def _blended(terms: Sequence[Node], coefficients: Sequence[int], constant: int) 
         if node in at:
             return at[node]
         parts = [value(arg, at) for arg in node.args]
-        return prod(parts) if node.op == "mul" else sum(map(mul, parts, node.attr[0])) + node.attr[1]
+        return prod(parts) if node.op == "mul" else sum(map(mul, parts, node.attr[0], strict=True)) + node.attr[1]
 
     each = [leaves(term) for term in terms]
     found = [leaf for part in each for leaf in part or ()]

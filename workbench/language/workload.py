@@ -27,9 +27,7 @@ class Workload:
     outputs: tuple[Tensor, ...]
 
     @staticmethod
-    def define(
-        name: str, params: Mapping[str, Any], operands: Sequence[Tensor], outputs: Sequence[Tensor]
-    ) -> "Workload":
+    def define(name: str, params: Mapping[str, Any], operands: Sequence[Tensor], outputs: Sequence[Tensor]) -> Workload:
         """The workload as a log would give it back, so that equal definitions compile to equal code."""
         draft = Workload(name, plain(params), tuple(operands), tuple(outputs))
         _check(draft)
@@ -86,7 +84,7 @@ class Workload:
         return json.dumps(record, separators=(",", ":"))
 
     @staticmethod
-    def from_json(text: str) -> "Workload":
+    def from_json(text: str) -> Workload:
         record = json.loads(text)
         items: list[Any] = []
         for entry in record["graph"]:

@@ -55,7 +55,9 @@ class Log:
             if path and create:
                 path.parent.mkdir(parents=True, exist_ok=True)
             address = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}" if path else "file::memory:"
-            self._db = sqlite3.connect(address, _PATIENCE, isolation_level=None, check_same_thread=False, uri=True)
+            self._db = sqlite3.connect(
+                address, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+            )
             weakref.finalize(self, self._db.close)
             self._db.execute("PRAGMA trusted_schema = OFF")
         with self._transaction("IMMEDIATE" if create else "DEFERRED"):
@@ -77,7 +79,7 @@ class Log:
     def definitions(self) -> dict[str, str]:
         """Each workload's JSON, by fingerprint, oldest first."""
         found = dict(self._select("SELECT workload, definition FROM workloads ORDER BY rowid"))
-        if not all(map(defines, found.values(), found)):
+        if not all(map(defines, found.values(), found, strict=True)):
             raise self._damaged()
         return found
 

@@ -32,7 +32,7 @@ def write_t4(contents: Contents, path: Path) -> None:
     document = {
         "schema_version": "1.0.0",
         "metadata": {"timeunit": "milliseconds"},
-        "results": list(map(_result, contents.rows, flat_records(contents))),
+        "results": list(map(_result, contents.rows, flat_records(contents), strict=True)),
     }
     text = json.dumps(document).encode()
     path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)

@@ -186,7 +186,7 @@ def _number(name: str, value: Any, kind: type) -> Any:
     try:
         if isfinite(float(value)) and (kind is float or float(value).is_integer()):
             return kind(float(value))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         pass
     raise ValueError(f"{name} must be a plain {'whole ' * (kind is int)}number, not {value!r}")
 

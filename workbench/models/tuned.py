@@ -1,5 +1,7 @@
 """A model with a study of its layers: where the cycles go, and each layer to call or export."""
 
+from __future__ import annotations  # Help shows signatures, with types that are not imported.
+
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -36,7 +38,7 @@ Targets = str | Target | Iterable[str | Target]
 
 def tune_model(
     model: Model | str | os.PathLike[str], targets: Targets, trials: int | None = None, **options: Any
-) -> "TunedModel":
+) -> TunedModel:
     """Tunes each distinct layer of an int8 TFLite file.
 
     `trials` is for each layer and target, and by default falls as layers grow in number. The options are those of
@@ -92,7 +94,7 @@ class TunedModel:
         reasons = "".join(f"\n  layer {row.layer}, {row.operator}: {row.reason}" for row in left.itertuples())
         return "\n\n".join([*parts, *[f"Not tuned:{reasons}"] * bool(reasons)])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A bar for each tuned layer, in a panel for each target."""
         from workbench.models.chart import chart
 

@@ -22,7 +22,7 @@ class Region:
     choices: Mapping[str, tuple[Value, ...]]
 
     @staticmethod
-    def within(space: Space, limits: Limits) -> "Region":
+    def within(space: Space, limits: Limits) -> Region:
         return Region(
             space, {name: _listed(name, limits[name]) if name in limits else own for name, own in space.choices.items()}
         )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from workbench.compiler.code import Code
 from workbench.study.job import Job, Outcome
@@ -17,8 +17,6 @@ from workbench.trial.attempt import Result, in_worker, measure
 from workbench.trial.bench import Bench
 from workbench.trial.pool import Pool
 from workbench.trial.worker import Worker
-
-T = TypeVar("T")
 
 _ATTENTION = 0.05  # Seconds between looks at the stop signal.
 
@@ -66,11 +64,11 @@ class Driver:
                 if flight.is_complete:
                     flight.land()
 
-    def call(self, function: Callable[..., T], *arguments: Any, device: str | None = None, trials: int = 1) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: Any, device: str | None = None, trials: int = 1) -> T:
         """`function(*arguments)` in a worker, with the time allowed for that many trials."""
         return self._result(self.submit(function, *arguments, device=device, trials=trials))
 
-    def submit(
+    def submit[T](
         self, function: Callable[..., T], *arguments: Any, device: str | None = None, trials: int = 1
     ) -> Future[T]:
         """As `call`, without waiting."""
@@ -102,7 +100,7 @@ class Driver:
                 timed = self._result(self.pool.submit(partial(_measure, code, bench, self.timeout), bench.device))
                 outcome.result = replace(timed, duration=outcome.result.duration + timed.duration)
 
-    def _result(self, future: Future[T]) -> T:
+    def _result[T](self, future: Future[T]) -> T:
         while not wait([future], _ATTENTION).done:
             self._heed()
         return future.result()
@@ -112,7 +110,7 @@ class Driver:
             raise Stopped
 
 
-def _call(function: Callable[..., T], arguments: tuple[Any, ...], timeout: float, worker: Worker) -> T:
+def _call[T](function: Callable[..., T], arguments: tuple[Any, ...], timeout: float, worker: Worker) -> T:
     return worker.call(function, *arguments, timeout=timeout)
 
 

@@ -89,7 +89,7 @@ class Study:
         if self._run and self.running:
             self._run.stop()
 
-    def wait(self, timeout: float | None = None) -> "Study":
+    def wait(self, timeout: float | None = None) -> Study:
         """Waits for tuning in the background to end, and raises its error if it had one."""
         if self._run:
             self._run.wait(timeout)

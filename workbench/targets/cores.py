@@ -93,7 +93,7 @@ def host() -> Target:
     return Target("host", arch, binding.get_host_cpu_name(), present)
 
 
-def find_target(name: "str | Target") -> Target:
+def find_target(name: str | Target) -> Target:
     if isinstance(name, Target):
         return name
     wanted = str(name).strip().lower()

@@ -3,13 +3,11 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from workbench.errors import WorkbenchError
 from workbench.trial.pool import Pool
 from workbench.trial.worker import Worker
-
-T = TypeVar("T")
 
 _CONNECT_TIMEOUT = 10  # Seconds.
 _COLLECTORS = 4  # Threads that fetch results, oldest first.
@@ -47,7 +45,7 @@ class ClusterPool(Pool):
     def holds(self, device: str) -> bool:
         return self._holders.get(device) == [1]
 
-    def submit(self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
+    def submit[T](self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
         if device and not self.holds(device):
             raise ClusterError(
                 f"Exactly one of the cluster's workers must hold {device}, so that it runs one timing at a time. "
@@ -75,7 +73,7 @@ class ClusterPool(Pool):
             self._pending.discard(remote)
 
 
-def _lend(task: Callable[[Worker], T]) -> T:
+def _lend[T](task: Callable[[Worker], T]) -> T:
     if not hasattr(_own, "worker"):
         _own.worker = Worker()
     return task(_own.worker)

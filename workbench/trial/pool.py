@@ -4,18 +4,16 @@ import queue
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Self
 
 from workbench.trial.worker import Worker
-
-T = TypeVar("T")
 
 
 class Pool(ABC):
     size: int  # Tasks that can run at once.
 
     @abstractmethod
-    def submit(self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
+    def submit[T](self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
         """Lends `task` a worker, on a machine that holds `device`. The task does its risky steps through it."""
 
     @abstractmethod
@@ -38,7 +36,7 @@ class LocalPool(Pool):
         for worker in self._workers:
             self._idle.put(worker)
 
-    def submit(self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
+    def submit[T](self, task: Callable[[Worker], T], device: str | None = None) -> Future[T]:
         return self._threads.submit(self._lend, task)
 
     def close(self) -> None:
@@ -46,7 +44,7 @@ class LocalPool(Pool):
         with ThreadPoolExecutor(self.size) as closers:  # On threads, where Ctrl-C cannot leave the job half done.
             list(closers.map(Worker.close, self._workers))
 
-    def _lend(self, task: Callable[[Worker], T]) -> T:
+    def _lend[T](self, task: Callable[[Worker], T]) -> T:
         worker = self._idle.get()
         try:
             return task(worker)

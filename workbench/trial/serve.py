@@ -34,7 +34,7 @@ def _leave(folder: Path) -> None:
     kill_family(os.getpid())
 
 
-def _listen(requests: int, calls: "queue.SimpleQueue[bytes]", folder: Path) -> None:
+def _listen(requests: int, calls: queue.SimpleQueue[bytes], folder: Path) -> None:
     """Input ends when the parent does, even by SIGKILL. Reading it on a thread notices that in mid-trial."""
     with suppress(EOFError, pickle.UnpicklingError), os.fdopen(requests, "rb") as stream:
         while True:

@@ -66,7 +66,7 @@ class Variant:
     def space(self) -> Space:
         return space(self.workload, self.target, self.path)
 
-    def replace(self, **changes: Value) -> "Variant":
+    def replace(self, **changes: Value) -> Variant:
         """A variant with some choices changed, which `Study.measure` can try."""
         schedule = self.schedule.replace(**changes)
         return Variant(self.workload, self.target, self.path, schedule, parent=self.row.get("trial", self.parent))

@@ -14,13 +14,11 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from workbench.errors import WorkbenchError
 from workbench.execution.folders import new_folder_name
 from workbench.trial.serve import kill_family
-
-T = TypeVar("T")
 
 TIMEOUT = 120.0  # Seconds for one call, unless the caller says otherwise.
 _CALLS_PER_PROCESS = 250  # LLVM never gives memory back.
@@ -64,7 +62,7 @@ class _Process:
             pickle.dump(call, self._child.stdin)
             self._child.stdin.flush()
             return pickle.load(self._child.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except EOFError, BrokenPipeError, pickle.UnpicklingError:
             status = self._child.wait()
             alarm.join(0.01)
             if alarm.finished.is_set():
@@ -100,7 +98,7 @@ class Worker:
         self._calling = threading.Lock()
         self._changing = threading.Lock()
 
-    def call(self, function: Callable[..., T], *arguments: Any, timeout: float = TIMEOUT) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: Any, timeout: float = TIMEOUT) -> T:
         """`function(*arguments)` in the process. Raises what it raises, or `WorkerLost`."""
         call = pickle.dumps((function, arguments))
         with self._calling:
@@ -146,7 +144,7 @@ class Worker:
             process.dispose()
 
 
-def isolated(function: Callable[..., T], *arguments: Any, timeout: float = TIMEOUT) -> T:
+def isolated[T](function: Callable[..., T], *arguments: Any, timeout: float = TIMEOUT) -> T:
     """`function(*arguments)` in a process of its own, so that an LLVM abort is an exception here."""
     with Worker() as worker:
         return worker.call(function, *arguments, timeout=timeout)

@@ -23,7 +23,7 @@ class Group:
     bodies: tuple[Node, ...]
 
     @staticmethod
-    def of(tensor: Tensor) -> "Group":
+    def of(tensor: Tensor) -> Group:
         return Group((tensor,), tensor.axes, tuple(c.substitute_all([tensor.definition], _fixed(tensor.axes))))
 
     @property

@@ -23,10 +23,10 @@ class _Limbs:
     def fit(self) -> bool:
         return self.high.dtype.bits <= 32 and self.low.dtype.bits <= 32
 
-    def summed(self, axes: Sequence[Node]) -> "_Limbs":
+    def summed(self, axes: Sequence[Node]) -> _Limbs:
         return _Limbs(c.reduction("add", self.high, axes), c.reduction("add", self.low, axes), self.shift)
 
-    def carried(self) -> "_Limbs":
+    def carried(self) -> _Limbs:
         low, base = c.hold(self.low), 1 << self.shift
         return _Limbs(c.add(self.high, c.floordiv(low, base)), c.mod(low, base), self.shift)
 

@@ -130,7 +130,7 @@ class Products:
             for dot in self.dots
             for order in (1, -1)
             if (order == 1 or not dot.only_adds)
-            and all(map(_suits, dot.factors, (a, b)[::order]))
+            and all(map(_suits, dot.factors, (a, b)[::order], strict=True))
             and _holds(dot, a, b, self.wraps)
         ]
         return min(options, key=lambda option: _price(option[0], (a, b)[:: option[1]]), default=None)
@@ -160,7 +160,7 @@ class Products:
                         result.append((_dot(dot, order, chunk, max(0, -start)), 1))
         return c.linear(result, constant)
 
-    def _lead(self, run: list["_Product"], members: int) -> int | None:
+    def _lead(self, run: list[_Product], members: int) -> int | None:
         """The spare members before a sliding window, with which neighbouring results use the same groups."""
         place = _place(run[0].first)
         if self.phases != members or len(run) == 1 or not place or is_uniform(run[0].first):

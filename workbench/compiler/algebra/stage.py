@@ -23,10 +23,10 @@ class Stage:
     values: tuple[Node, ...]
     run: int = 1  # Places on `lane` that stay together when the values are interleaved.
 
-    def having(self, values: "list[Node] | tuple[Node, ...]") -> "Stage":
+    def having(self, values: list[Node] | tuple[Node, ...]) -> Stage:
         return replace(self, values=tuple(values))
 
-    def replacing(self, nodes: Mapping[Node, Node]) -> "Stage":
+    def replacing(self, nodes: Mapping[Node, Node]) -> Stage:
         return self.having(rewrite(self.values, lambda node: nodes.get(node, node))) if nodes else self
 
     @property

@@ -49,10 +49,10 @@ class Nest:
     """Plain loops: for each value of `axis`, if there is one, the body in order."""
 
     axis: Node | None
-    body: tuple["Nest | Assignment", ...]
+    body: tuple[Nest | Assignment, ...]
 
     @staticmethod
-    def over(axes: Sequence[Node], body: Sequence["Nest | Assignment"]) -> "Nest":
+    def over(axes: Sequence[Node], body: Sequence[Nest | Assignment]) -> Nest:
         nest = Nest(None, tuple(body))
         for index in reversed(axes):
             nest = Nest(index, (nest,))
@@ -166,7 +166,7 @@ def _piece_by_piece(node: Node) -> Node:
             pieces(arg, factor.dtype, factor.members)
             for arg, factor in zip(node.args, node.attr[0].factors, strict=True)
         )
-        return c.add(*map(c.mul, a, b))
+        return c.add(*map(c.mul, a, b, strict=True))
     op, bits, lane = node.attr[:3]
     parts = enumerate(pieces(node.args[0], DType("uint", bits), lane // bits))
     if op == "popcount":

@@ -27,7 +27,7 @@ class Type(NamedTuple):
     def size(self) -> int:
         return self.bits * max(self.lanes, 1) // 8
 
-    def resized(self, bits: int) -> "Type":
+    def resized(self, bits: int) -> Type:
         return Type(bits, self.lanes)
 
 

@@ -86,7 +86,7 @@ class Placement:
         body = Body(along, fold.attr.iterations)
         for each in folds:
             nexts = each.args[len(each.inputs) :]
-            body.carried += map(Carried, each.attr.carries, each.inputs, nexts)
+            body.carried += map(Carried, each.attr.carries, each.inputs, nexts, strict=True)
             body.leaves |= {self.values.make("result", value.size, [each], k): value for k, value in enumerate(nexts)}
         results = dict(zip(body.accumulators, body.leaves, strict=True))
         order = reuse.step_by_step(body)
@@ -121,7 +121,7 @@ class Placement:
 
         for k in range(overlapped):
             self.scopes.place(at(first + k, (store for store in leads if leads[store] > k)))
-        body.carried += map(Carried, carried, at(first, carried), carried.values())
+        body.carried += map(Carried, carried, at(first, carried), carried.values(), strict=True)
         if body.accumulators and self.isa.pairs_half_loads:  # Nothing runs beside the loads that it starts with.
             body.carried = [replace(each, first=self.values.at_once(each.first)) for each in body.carried]
             self.scopes.reloaded.update(each.first for each in body.carried if each.first.kind == "packed")

@@ -26,14 +26,14 @@ class Body:
 
     axis: Node | None
     iterations: range = range(1)
-    statements: list["Body | Value"] = field(default_factory=list)
+    statements: list[Body | Value] = field(default_factory=list)
     carried: list[Carried] = field(default_factory=list)
     leaves: dict[Value, Value] = field(default_factory=dict)  # Values after the loop, and those in it that they equal.
     cycles: float = 0  # For one iteration of its own statements, if they have been scheduled.
     is_pipelined: bool = False
     steps: dict[Value, Value] = field(default_factory=dict)  # By a pointer's last access: what it moves after.
 
-    def loops(self, times: int = 1) -> Iterator[tuple["Body", int]]:
+    def loops(self, times: int = 1) -> Iterator[tuple[Body, int]]:
         """This body and those inside it, with how often each runs."""
         yield self, (times := times * len(self.iterations))
         for statement in self.statements:

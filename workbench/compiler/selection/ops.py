@@ -30,7 +30,7 @@ class Op:
     node: Node
     bits: int
     cost: float = 0.0
-    args: tuple["Op", ...] = ()
+    args: tuple[Op, ...] = ()
     entry: Instruction | None = None
     shift: int | None = None
 

@@ -1,7 +1,5 @@
 """Covers a weighted sum with instructions that each add one or more of its terms."""
 
-from __future__ import annotations
-
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

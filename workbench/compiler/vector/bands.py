@@ -44,7 +44,7 @@ def _selected(
     roots = [value for row in values for value in row]
     selector = Selector(isa, setting, roots)
     bits = [tensor.dtype.bits for tensor in stage.tensors for _ in range(stage.interleave)]
-    return roots, [list(map(selector.stored, row, bits)) for row in values]
+    return roots, [list(map(selector.stored, row, bits, strict=True)) for row in values]
 
 
 class Band:

@@ -22,7 +22,7 @@ _FEW = 32  # Rows that are under this share of all rows deserve little code.
 class Repeat:
     axis: Node
     iterations: range
-    body: tuple["Repeat | Tile", ...]
+    body: tuple[Repeat | Tile, ...]
 
 
 Item = Repeat | Tile

@@ -38,7 +38,7 @@ class Value:
     __slots__ = ("args", "attr", "axes", "is_scalar", "kind", "place", "size")
 
     def __init__(
-        self, kind: str, size: int, args: tuple["Value", ...], attr: Any, place: Node | None, is_scalar: bool
+        self, kind: str, size: int, args: tuple[Value, ...], attr: Any, place: Node | None, is_scalar: bool
     ) -> None:
         self.kind, self.size, self.args, self.attr, self.place, self.is_scalar = (
             kind,
@@ -61,7 +61,7 @@ class Value:
         return self.place
 
     @property
-    def inputs(self) -> tuple["Value", ...]:
+    def inputs(self) -> tuple[Value, ...]:
         """The arguments that must be ready before it: for a fold, only its starts."""
         return self.args[: len(self.attr.carries)] if self.kind == "fold" else self.args
 
@@ -140,7 +140,7 @@ class Values:
         starts = {source: k * source.size * 8 // bits for k, source in enumerate(defined)}
         lanes = [starts[pick[0]] + pick[1] if pick and pick[0] in starts else -1 for pick in picks]
         in_place = len(defined) == 1 and defined[0].size == size
-        if in_place and lanes.count(-1) + sum(map(eq, lanes, range(len(lanes)))) == len(lanes):
+        if in_place and lanes.count(-1) + sum(map(eq, lanes, range(len(lanes)), strict=True)) == len(lanes):
             return defined[0]
         return self.permuted(defined, lanes, bits)
 

@@ -3,8 +3,6 @@
 Running the Python builds the code: `if` and `for` are settled then, and `when` and `repeat` when the code runs.
 """
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager

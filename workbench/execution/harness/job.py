@@ -49,7 +49,7 @@ class Called(NamedTuple):
     ticks: int
 
     @staticmethod
-    def parse(answer: bytes | memoryview) -> "Called":
+    def parse(answer: bytes | memoryview) -> Called:
         return Called(*_CALLED.unpack(answer))
 
 

@@ -31,7 +31,7 @@ class Sdk:
     tools: FilePath
 
     @staticmethod
-    def find() -> "Sdk":
+    def find() -> Sdk:
         root = os.environ.get("HEXAGON_SDK_ROOT")
         found = list(FilePath(root).glob("tools/HEXAGON_Tools/*/Tools/bin/hexagon-clang")) if root else []
         if not root or not found:
@@ -60,7 +60,7 @@ class Simulator(Runner):
     guarded = False
 
     @staticmethod
-    def open(target: Target) -> "Simulator":
+    def open(target: Target) -> Simulator:
         simulator = Simulator(Sdk.find())
         if not shutil.which(simulator.sdk.tools / "hexagon-sim"):
             raise MissingTool(f"hexagon-sim is not in {simulator.sdk.tools}.")
@@ -101,7 +101,7 @@ class ComputeDsp(Runner):
     guarded = False
 
     @staticmethod
-    def open(shell: AndroidShell, target: Target) -> "ComputeDsp":
+    def open(shell: AndroidShell, target: Target) -> ComputeDsp:
         _require_hexagon("A compute DSP", target, Path.REFERENCE)
         dsp = ComputeDsp(Sdk.find(), shell, target.version)
         try:

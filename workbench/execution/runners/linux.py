@@ -42,7 +42,7 @@ class _Processor(Runner):
 @dataclass(frozen=True)
 class ThisMachine(_Processor):
     @staticmethod
-    def open(target: Target, core: int | None = None) -> "ThisMachine":
+    def open(target: Target, core: int | None = None) -> ThisMachine:
         if sys.platform != "linux":
             raise DeviceError("Timing on this machine needs Linux. Use a Linux container, virtual machine or WSL 2.")
         cores = cpuinfo.read_cores(f"{platform.machine()}\n{FilePath('/proc/cpuinfo').read_text()}")
@@ -62,7 +62,7 @@ class RemoteDevice(_Processor):
     shell: Shell
 
     @staticmethod
-    def open(shell: Shell, target: Target, core: int | None = None) -> "RemoteDevice":
+    def open(shell: Shell, target: Target, core: int | None = None) -> RemoteDevice:
         answer = shell.exchange({"empty": b""}, cpuinfo.QUESTION, TIMEOUT)
         cores = cpuinfo.read_cores(answer.output.decode(errors="replace"))
         if not cores:

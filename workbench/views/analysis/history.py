@@ -21,7 +21,7 @@ def ancestry(search: Search) -> pd.DataFrame:
         line.insert(0, parent)
     steps = by_trial.loc[line].reset_index(drop=True)
     points = [{"path": step.path} | json.loads(step.schedule) for step in steps.itertuples()]
-    return steps.assign(change=[*steps["origin"][:1], *map(changes, points, points[1:])])
+    return steps.assign(change=[*steps["origin"][:1], *map(changes, points[:-1], points[1:], strict=True)])
 
 
 def changes(before: dict[str, object], after: dict[str, object]) -> str:

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -95,7 +94,7 @@ class Search:
         return list(dict.fromkeys(choice_column(name) for text in schedules for name in json.loads(text)))
 
 
-Trials: TypeAlias = Study | pd.DataFrame | Search
+type Trials = Study | pd.DataFrame | Search
 
 
 def every_search(study: Study) -> list[Search]:

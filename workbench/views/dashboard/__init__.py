@@ -1,5 +1,7 @@
 """Tuning from a notebook, with live plots. `board` puts the parts together."""
 
+from __future__ import annotations  # Help shows signatures, with types that are not imported.
+
 import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from workbench.views.dashboard.board import Dashboard
 
 
-def dashboard(*studies: Study | str | os.PathLike[str], log: str | os.PathLike[str] = "tuning.db") -> "Dashboard":
+def dashboard(*studies: Study | str | os.PathLike[str], log: str | os.PathLike[str] = "tuning.db") -> Dashboard:
     """The dashboard, with any `studies` or log files open. What it tunes goes to `log`, unless changed there."""
     if not find_spec("ipywidgets"):
         raise WorkbenchError("The dashboard needs ipywidgets: run `pip install ipywidgets jupyterlab`.")

@@ -97,5 +97,5 @@ def _value(text: str) -> Any:
     """A Python literal, or else the text itself."""
     try:
         return ast.literal_eval(text.strip())
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text.strip()

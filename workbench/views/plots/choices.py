@@ -78,7 +78,7 @@ def _heat_map(search: Search, ax: Axes, x: str | None, y: str | None) -> None:
     if table.size > _MOST_NUMBERED or max(table.shape) > _MOST_TICKS:
         ax.figure.colorbar(mesh, ax=ax).set_ticks([0, 0.5, 1], labels=[f"{top**power:.3g}×" for power in (0, 0.5, 1)])
         return
-    for row, column in np.argwhere(~np.isnan(ratios)):
+    for row, column in np.argwhere(~np.isnan(ratios)).tolist():
         shade = shades[row, column]
         look = {"color": "white" if shade > 0.45 else "black", "weight": "normal" if shade else "bold", "size": 8.5}
         ax.text(column, row, f"{ratios[row, column]:.2f}×", look, ha="center", va="center", in_layout=False)

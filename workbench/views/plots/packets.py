@@ -31,7 +31,7 @@ def packets(variant: Variant, ax: Axes | None = None) -> Drawn:
     ax.pcolormesh(*edges, cells, cmap=colours, vmin=0, vmax=2, edgecolor="white", linewidth=min(1, 40 / len(table)))
     if len(table) <= _MOST_NAMED:
         look = {"ha": "center", "va": "center", "fontsize": 7, "rotation": 90 * (len(table) > 14)}
-        for packet, resource in np.argwhere(table.to_numpy() != ""):
+        for packet, resource in np.argwhere(table.to_numpy() != "").tolist():
             ax.text(packet, resource, mnemonic(table.iat[packet, resource])[:8], look, in_layout=False)
         for packet in np.flatnonzero(stalls >= 0.05).tolist():
             ax.text(packet, len(cells) - 1, f"{stalls[packet]:.2g}", look, in_layout=False)
