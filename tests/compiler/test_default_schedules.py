@@ -167,3 +167,20 @@ def test_a_costly_function_of_a_pixel_and_the_calls_parameters_becomes_a_table(l
         return wb.compute((8, 1024), lambda y, x: wb.saturate((img[y, x] - ends[0]) * 255 // span, "uint8"))
 
     assert "lookup" in untuned(stretched(), level).loop_nest
+
+
+@pytest.mark.parametrize(("level", "dot"), [(HVX, "vrmpyubv.acc"), (DOTPROD, "udot")])
+def test_products_summed_over_small_blocks_go_straight_to_dot_products(level, dot):
+    @wb.kernel
+    def correlation():
+        (a, b), (i, j) = (wb.input(name, (8, 512), "uint8") for name in "ab"), (wb.axis(4), wb.axis(4))
+
+        def block(y, x):
+            p, q = a[4 * y + i, 4 * x + j], b[4 * y + i, 4 * x + j]
+            return wb.cast(wb.sum(p * q + q * q, (i, j)), "int32")
+
+        return wb.compute((2, 128), block)
+
+    instructions = untuned(correlation(), level).instructions
+    assert dot in instructions
+    assert not {"vmpyubv", "umull"} & set(instructions)

@@ -1,10 +1,13 @@
 """Faults that other compilers and libraries have shipped, each as a small input with its right answer."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 from levels import (
     BASELINES,
     HVX,
+    NEON_32,
     VECTOR,
     built,
     checked,
@@ -143,3 +146,28 @@ def test_a_pipelined_loop_that_carries_a_vector_is_exact_at_every_short_trip_cou
     for vectors in range(1, 12):  # The two ends are peeled, which leaves up to nine iterations.
         code = checked(differences(vectors * lanes), level, blocks=1, align=True, carry=True, pipeline=True)
     assert "carries" in code.loop_nest
+
+
+def _least(a, b, c, d, e):
+    return reduce(wb.minimum, [a + b, a + c, a + d, e])
+
+
+@pytest.mark.parametrize("level", [HVX, NEON_32])
+def test_a_regrouped_value_keeps_its_proven_range(level):
+    checked(elementwise(lambda a, b, c, d, e: wb.cast(b << _least(a, b, c, d, e & 7), "uint16"), *["uint8"] * 5), level)
+
+
+@pytest.mark.parametrize("level", [HVX, NEON_32])
+def test_factoring_a_minimum_does_not_overflow(level):
+    def element(a, b, c, d, e):
+        return wb.saturate(_least(c * d, a, b, e, -(a * b) - (e * c >> 1)) >> 32, "int32")
+
+    checked(elementwise(element, *["int32"] * 5), level)
+
+
+def test_a_32_bit_core_rounds_a_wide_integer_to_a_float_once():
+    high = np.array([0, -1, 1 << 30, 1 << 30, -(1 << 30) - 65, (1 << 30) + 64, (1 << 30) + 64, 5], "int32")
+    low = np.array([7, 1, 0, 1, (1 << 32) - 1, 0, 1, 1 << 31], "uint32")
+    wide = elementwise(lambda a, b: wb.cast((a << 32) + b, "float32"), "int32", "uint32", n=8)
+    assert (compiled(wide, NEON_32)(high, low) == ((high.astype("int64") << 32) + low).astype("float32")).all()
+    checked(wide, NEON_32)

@@ -64,7 +64,8 @@ def fitted(plan: Plan, schedule: Schedule, options: Options, estimate: Estimator
         if name in options and schedule[name] != options[name][0]:
             if _cycles(estimate, schedule) < inf:
                 break
-            schedule = schedule.replace(**{name: options[name][0]})
+            together = ("lanes", "pitch") if name == "lanes" else (name,)  # A lane order suits one width.
+            schedule = schedule.replace(**{each: options[each][0] for each in together if each in options})
     return schedule
 
 

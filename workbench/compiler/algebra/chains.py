@@ -82,5 +82,5 @@ def replace_chains(roots: Sequence[Node], chains: Mapping[Node, Chain], forms: M
 
 def rewrite_chains(root: Node, rule: Callable[[Chain], Node | None], floats: bool = False) -> Node:
     chains = find_chains([root], floats)
-    forms = {node: form for node, chain in chains.items() if (form := rule(chain)) is not None}
+    forms = {node: c.known_as(form, node) for node, chain in chains.items() if (form := rule(chain)) is not None}
     return replace_chains([root], chains, forms)[0] if forms else root

@@ -5,7 +5,8 @@ from math import gcd
 
 from workbench.compiler.algebra.chains import Chain, rewrite_chains
 from workbench.language import canonical as c
-from workbench.language.graph import Node
+from workbench.language.dtypes import I32
+from workbench.language.graph import Node, const
 
 
 def factor_extremes(root: Node) -> Node:
@@ -17,7 +18,10 @@ def _rule(chain: Chain) -> Node | None:
     if chain.op == "add" or not any(term.op in ("linear", "floordiv") for term in terms):
         return None
     common = _common_part(terms)
-    parts = _by_likeness(chain.op, [c.sub(term, common) for term in terms])
+    rests = [c.sub(term, common) for term in terms]
+    if not all(rest.fits(I32) for rest in rests):  # Wider lanes would cost more, and might overflow.
+        common, rests = const(0), terms
+    parts = _by_likeness(chain.op, rests)
     return None if set(parts) == set(terms) else c.add(_joined(chain.op, parts), common)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.compiler.algebra import indices, ranks, reductions
 from workbench.compiler.algebra.taps import as_tap, border_of
 from workbench.language import canonical as c
-from workbench.language.graph import Node, Tensor, axis, walk
+from workbench.language.graph import Node, Tensor, walk
 
 
 def hoist_factors(node: Node) -> Node:
@@ -39,13 +39,10 @@ def hoist_factors(node: Node) -> Node:
 
 def _in_groups(factors: list[Node], axes: tuple[Node, ...]) -> tuple[list[Node], tuple[Node, ...]]:
     """Splits an axis `k` in two where a factor changes only with `k // size`."""
-    for node in walk(factors):
-        if node.op == "floordiv" and (whole := node.args[0]) in axes and node.args[1].op == "const":
-            count, left = divmod(whole.extent, size := node.args[1].attr)
-            parts = axis(f"{whole.attr[0]}/", count), axis(f"{whole.attr[0]}%", size)
-            split = c.substitute_all(factors, {whole: c.add(c.mul(parts[0], size), parts[1])})
-            if not left and any(parts[0] in factor.axes and parts[1] not in factor.axes for factor in split):
-                return split, tuple(part for index in axes for part in (parts if index is whole else [index]))
+    for whole, group, member, place in reductions.divided_axes(factors, axes):
+        split = c.substitute_all(factors, {whole: place})
+        if any(group in factor.axes and member not in factor.axes for factor in split):
+            return split, tuple(part for index in axes for part in ((group, member) if index is whole else [index]))
     return factors, axes
 
 
@@ -58,8 +55,10 @@ def _as_outer_product(factor: Node, axes: tuple[Node, ...]) -> list[Node]:
     return [factor]
 
 
-def _factors(node: Node) -> list[Node]:
-    return [factor for arg in node.args for factor in _factors(arg)] if node.op == "mul" else [node]
+def _factors(node: Node, depth: int = 4) -> list[Node]:
+    """A square stays whole."""
+    is_product = node.op == "mul" and node.args[0] is not node.args[1] and depth
+    return [factor for arg in node.args for factor in _factors(arg, depth - 1)] if is_product else [node]
 
 
 def with_first_passes(bodies: Mapping[Tensor, Node]) -> dict[Tensor, Node]:

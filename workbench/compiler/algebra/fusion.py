@@ -77,9 +77,12 @@ def stored_groups(bodies: Mapping[Tensor, Node], inlined: Mapping[Tensor, Node])
     """The loops to run, in order. Neighbouring tensors of one shape share theirs where they can."""
     groups: list[Group] = []
     for tensor, body in bodies.items():
-        if tensor not in inlined:
-            joined = _joined(groups[-1], tensor, body, inlined) if groups else None
-            groups[len(groups) - bool(joined) :] = [joined or Group((tensor,), tensor.axes, (body,))]
+        if tensor in inlined:
+            continue
+        if groups and (joined := _joined(groups[-1], tensor, body, inlined)):
+            groups[-1] = joined
+        else:
+            groups.append(Group((tensor,), tensor.axes, (body,)))
     return groups
 
 

@@ -158,8 +158,9 @@ class Plan:
         original, choices = stage, defaults.for_arithmetic(stage, self.isa, given)
         if may_copy:
             stage = tables.tabulate_functions(stage, self._store) if choices.tabulate else stage
-            for rule in (division.by_table, division.by_floats)[: 1 + self.isa.divides_floats]:
-                stage = stage.having(c.rewrite(stage.values, rule))
+            stage = stage.having(c.rewrite(stage.values, division.by_table))
+            if self.isa.divides_floats:
+                stage = stage.having(c.rewrite(stage.values, division.by_floats))
             stage = tables.split_tables(stage, self._store)
             stage = transposes.regroup_inputs(stage, self.isa, choices.dot, self._add_copy)
         looped, products = stage, Products(self.isa, choices, stage)
@@ -201,7 +202,7 @@ def _divides_by_rows(node: Node) -> bool:
 @lru_cache(maxsize=256)
 def _spelt(definition: Node) -> Node:
     (body,) = c.rewrite([rolled(c.simplify(definition))], hoist_factors)
-    return c.rewrite([body], lambda node: reductions.unpack(node) if node.op == "reduce" else node)[0]
+    return c.rewrite([body], reductions.unpack)[0]
 
 
 @lru_cache(maxsize=256)

@@ -204,7 +204,8 @@ def _runs(products: list[_Product], direction: str, rows: Sequence[Node]) -> lis
     for product in sorted(products, key=lambda product: product.first.order()):
         source, given, shape = _place(product.first) or (None, [], ())
         base, offset = indices.split_constant(indices.flatten(given, shape))
-        along[source, base].append((offset, product))
+        partner = _place(product.second) if _is_moving(product.first) and _is_moving(product.second) else None
+        along[source, base, partner and partner[0]].append((offset, product))
         across[source, *(index for index in given if index.axes.isdisjoint(rows) == (direction == "across"))].append(
             product
         )

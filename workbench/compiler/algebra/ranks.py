@@ -16,6 +16,7 @@ from workbench.language.graph import Node
 
 _GAIN = 0.9  # A split must leave no more of the work.
 _ROUNDING = 2.0**-24
+_ALIKE = 16  # Roundings within which two rows are worth a closer look.
 
 
 def split_off_products(body: Node, down: Node, across: Node) -> Node:
@@ -87,7 +88,7 @@ def common_rows(rows: Sequence[Sequence[float]]) -> list[tuple[Sequence[float], 
     found: list[tuple[Sequence[float], float]] = [(row, 1) for row in rows]
     multiples: dict[int, list[int]] = defaultdict(list)
     for k in sorted(range(len(rows)), key=lambda k: (-sum(abs(tap) == 1 for tap in rows[k]), -abs(rows[k][0]))):
-        first = next((first for first in multiples if _fit(rows[k], rows[first])[1] < 16), k)
+        first = next((first for first in multiples if _fit(rows[k], rows[first])[1] < _ALIKE), k)
         multiples[first].append(k)
     for first, members in multiples.items():
         fits = {k: _fit(rows[k], rows[first]) for k in members}

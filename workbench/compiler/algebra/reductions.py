@@ -1,6 +1,6 @@
 """Unrolling reductions, in whole or in part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count, product
 from math import prod
@@ -54,17 +54,26 @@ def _unroll_stencil(free: frozenset[Node], node: Node) -> Node:
     return node
 
 
+def divided_axes(roots: Iterable[Node], axes: Sequence[Node]) -> Iterator[tuple[Node, Node, Node, Node]]:
+    """Each of `axes` that occurs as `k // size`, with axes for its groups and their members, and its value in those."""
+    for node in walk(roots):
+        if node.op == "floordiv" and (whole := node.args[0]) in axes and node.args[1].op == "const":
+            groups, left = divmod(whole.extent, size := node.args[1].attr)
+            if not left:
+                group, member = axis(f"{whole.attr[0]}/", groups), axis(f"{whole.attr[0]}%", size)
+                yield whole, group, member, c.add(c.mul(group, size), member)
+
+
 def unpack(node: Node) -> Node:
     """Takes together the terms that read one packed element, as `w[k // 2]` does."""
-    reads = (inner for inner in walk(node.args[:1]) if inner.op == "read" and not is_fixed(inner))
-    for index in walk(index for read in reads if indices.is_plain_read(read) for index in read.args):
-        if index.op == "floordiv" and (whole := index.args[0]) in node.args[1:] and index.args[1].op == "const":
-            count, left = divmod(whole.extent, size := index.args[1].attr)
-            if size <= _MOST_PACKED and not left:
-                step, within = axis(f"{whole.attr[0]}/", count), axis("within", size)
-                body = c.substitute(node.args[0], {whole: c.add(c.mul(step, size), within)})
-                axes = (step if each is whole else each for each in node.args[1:])
-                return c.reduction(node.attr, c.combine(node.attr, written_out(body, [within])), axes)
+    if node.op != "reduce":
+        return node
+    body, *axes = node.args
+    places = (i for read in walk([body]) if indices.is_plain_read(read) and not is_fixed(read) for i in read.args)
+    for whole, group, member, place in divided_axes(places, axes):
+        if member.extent <= _MOST_PACKED:
+            terms = written_out(c.substitute(body, {whole: place}), [member])
+            return c.reduction(node.attr, c.combine(node.attr, terms), (group if i is whole else i for i in axes))
     return node
 
 

@@ -37,13 +37,14 @@ def _roll(chain: Chain) -> Node | None:
 
 def _as_reduction(op: str, terms: c.Terms) -> c.Terms | None:
     """One term for them all, if their reads cover a box of places, and a stencil's passes would not do better."""
-    scales = {scale for _, scale in terms}
-    fewest = _FEWEST_WEIGHTED if len(scales) > 1 else 2 if terms[0][0].op == "reduce" else _FEWEST
-    if len(terms) < fewest or (len(scales) > 1 and terms[0][0].is_float):
+    weighted = len({scale for _, scale in terms}) > 1
+    fewest = _FEWEST_WEIGHTED if weighted else 2 if terms[0][0].op == "reduce" else _FEWEST
+    if len(terms) < fewest or (weighted and terms[0][0].is_float):
         return None
     places = {term: _place(term) for term, _ in terms}
     terms = sorted(terms, key=lambda term: places[term[0]])
-    if len({len(place) for place in places.values()}) > 1 or not (steps := _box([places[term] for term, _ in terms])):
+    steps = len(set(map(len, places.values()))) == 1 and _box([places[term] for term, _ in terms])
+    if not steps or (weighted and len(steps) > 1):
         return None
     axes = [axis(f"term{len(terms)}.{k}", extent) for k, (extent, _) in enumerate(steps)]
     moves = iter(c.linear(zip(axes, map(int, row), strict=True)) for row in np.transpose([step for _, step in steps]))
@@ -51,14 +52,10 @@ def _as_reduction(op: str, terms: c.Terms) -> c.Terms | None:
     body = c.replace(terms[0][0], moved)
     if reductions.written_out(body, axes) != [term for term, _ in terms]:
         return None
-    if len(scales) > 1 and len(axes) > 1:  # Its passes would be lost.
-        return None
-    if len(scales) > 1:
+    if weighted:
         body = c.mul(body, indices.read(indices.constant([scale for _, scale in terms]), axes))
     whole = _merged(c.reduction(op, body, axes))
-    if reductions.unroll_stencils(whole) is not whole:
-        return None
-    return [(whole, scales.pop() if len(scales) == 1 else 1)]
+    return [(whole, 1 if weighted else terms[0][1])] if reductions.unroll_stencils(whole) is whole else None
 
 
 def _reads(term: Node) -> list[Node]:

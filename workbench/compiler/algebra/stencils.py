@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 
 from workbench.compiler.algebra import indices, ranks
@@ -57,7 +57,11 @@ class Passes:
                 return None
             own = axis(f"{last.attr[0]}''", tap.own.extent // members)
             place = c.add(c.mul(own, members), member)
-            groups[group, own].append((self._read(axes, last, tap.own, tap.function, None, place), scale))
+            # A dot product multiplies by itself, so it takes the factors.
+            factors = tap.function.args if tap.function.op == "mul" else [tap.function]
+            groups[group, own].append(
+                (reduce(c.mul, (self._read(axes, last, tap.own, f, None, place) for f in factors)), scale)
+            )
         sums = (self._read(axes, last, own, c.linear(terms), None, group) for (group, own), terms in groups.items())
         return c.add(*sums, chain.constant)
 

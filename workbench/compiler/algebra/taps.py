@@ -1,6 +1,7 @@
 """A stencil's term, seen as a function of one place along an axis."""
 
 from dataclasses import dataclass
+from math import isfinite
 
 from workbench.compiler.algebra import indices
 from workbench.language import canonical as c
@@ -43,5 +44,5 @@ def border_of(function: Node, own: Node, border: Border) -> Border:
     reads = (node for node in walk([function]) if node.op == "read" and own in node.axes)
     value = c.replace(function, dict.fromkeys(reads, const(border)))
     if value.is_float and not (value.roles or value.axes):
-        return float(value_of(evaluate(value, {})))
+        return found if isfinite(found := float(value_of(evaluate(value, {})))) else None
     return value.attr if value.op == "const" else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 
-from workbench.compiler.algebra import indices
+from workbench.compiler.algebra import indices, reductions
 from workbench.language import canonical as c
 from workbench.language.graph import Node, Tensor, axis, const, walk
 
@@ -53,7 +53,8 @@ class _Steps:
         def joined(value: Row, offsets: range, place: Node) -> Node:
             return c.combine(node.attr, [value(c.add(place, offset)) for offset in offsets])
 
-        level: Row = row
+        is_loop = reductions.unroll_stencils(row(along)).op == "reduce"  # Each neighbour would run it again.
+        level: Row = kept(row, count - 1) if is_loop else row
         parts = []
         while (radix := _plan(count)[1]) > 1:
             if left := range((count - count % radix) * spacing, count * spacing, spacing):

@@ -98,8 +98,8 @@ class Arithmetic:
                 return self._intrinsic("ctpop", self._alike(args[0])[0][0])
             case "cast":
                 return f.resize(self.value(args[0], max(node.attr.bits, self.least_bits)), node.attr.bits, False)
-            case "shl":
-                return self.value(node, 64) if args[1].hi < 64 else literal(Type(64, self.lanes), 0)
+            case "shl":  # LLVM leaves a longer shift undefined. As the result fits, only zero is ever shifted so far.
+                return f.binary("shl", self.value(args[0], 64), self.value(c.minimum(args[1], 63), 64))
             case "shr":
                 return self._shift_right(*args)
             case "floordiv":
@@ -132,11 +132,23 @@ class Arithmetic:
     def _float(self, node: Node) -> Typed:
         if node.op == "float":
             (value,), sign = self._alike(node.args[0])
+            if value.type.bits > self.f.index.bits:
+                return self._wide_float(value)
             return self.f.convert(f"{sign}itofp", value, Type(32, self.lanes, True))
         values = [self.value(arg, 32) for arg in node.args]
         if node.op in _FLOAT_OPS:
             return self.f.binary(_FLOAT_OPS[node.op], *values)
         return self._intrinsic({"abs": "fabs", "min": "minimum", "max": "maximum"}[node.op], *values)
+
+    def _wide_float(self, value: Typed) -> Typed:
+        """Without a library call. Bits that a double would lose become one sticky bit, so it rounds only once."""
+        f, double = self.f, Type(64, self.lanes, True)
+        sticky = f.binary("and", f.binary("or", value, f.binary("add", f.binary("and", value, 2047), 2047)), ~2047)
+        value = f.select(f.compare("icmp ult", f.binary("add", value, 1 << 53), 1 << 54), value, sticky)
+        high = f.convert("sitofp", f.resize(f.binary("ashr", value, 32), 32, False), double)
+        low = f.convert("uitofp", f.resize(value, 32, False), double)
+        whole = f.binary("fadd", f.binary("fmul", high, literal(double, 2.0**32)), low)
+        return f.convert("fptrunc", whole, Type(32, self.lanes, True))
 
     def _round(self, value: Typed, dtype: DType) -> Typed:
         f, kind = self.f, value.type

@@ -20,7 +20,8 @@ class Type(NamedTuple):
 
     @cache  # noqa: B019 - there are few types.
     def __str__(self) -> str:
-        element = "ptr" if not self.bits else "float" if self.is_float else f"i{self.bits}"
+        floating = "double" if self.bits == 64 else "float"
+        element = "ptr" if not self.bits else floating if self.is_float else f"i{self.bits}"
         return f"<{self.lanes} x {element}>" if self.lanes else element
 
     @property

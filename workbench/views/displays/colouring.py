@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexer import Lexer, RegexLexer
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import LlvmLexer, PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Text
 
 from workbench.views.displays.markup import Html, join, note, tag
@@ -30,7 +30,7 @@ class _AssemblyLexer(RegexLexer):
     }
 
 
-ASSEMBLY, LLVM, PYTHON = _AssemblyLexer(), get_lexer_by_name("llvm"), get_lexer_by_name("python")
+ASSEMBLY, LLVM, PYTHON = _AssemblyLexer(), LlvmLexer(), PythonLexer()
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="wb-")
 
 
