@@ -5,6 +5,7 @@ FOUND_FAULTS = [
     30268,  # A pipelined loop whose reflected rows simplify as they advance.
     32634,  # A pipelined sum that needs the result of another.
     32748,  # More predicates than HVX has registers for.
+    1003017,  # So many loads that LLVM searched for minutes for their post-increments.
 ]
 
 

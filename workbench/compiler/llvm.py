@@ -16,6 +16,7 @@ _OPTIONS = (
     "-hexagon-autohvx",  # Lets the STANDARD baseline use HVX.
     "-hexagon-vector-combine=false",  # It regroups loads and stores, and reads past the ends of arrays.
 )
+_MANY_LOADS = 400
 _KEEP_ORDER, _KEEP_POINTERS = '"workbench-keep-order"', '"workbench-keep-pointers"'
 _REORDERING = ("enable-misched", "enable-post-misched", "enable-pipeliner", "aarch64-enable-ldst-opt")
 # These track each bit of each register, which takes most of LLVM's time and gains selected vector code nothing.
@@ -72,6 +73,8 @@ def _module(ir: str, target: Target, path: Path) -> binding.ModuleRef:
     switches["disable-lsr"] = _KEEP_POINTERS in ir
     for name, value in switches.items():  # LLVM has these for the whole process only, so each module sets them all.
         binding.set_option("workbench", f"-{name}={str(value).lower()}")
+    # On 32-bit Arm, the search for post-increments can take minutes in a block with hundreds of loads.
+    binding.set_option("workbench", f"-arm-max-base-updates-to-check={64 if ir.count(' load ') < _MANY_LOADS else 2}")
     binding.set_option("workbench", f"-pre-RA-sched={'source' if keeps_order else 'default'}")
     module = binding.parse_assembly(
         f'target triple = "{target.arch.triple}"\ntarget datalayout = "{_machine(target, path).target_data}"\n{ir}'
