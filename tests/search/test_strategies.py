@@ -213,3 +213,18 @@ def test_a_long_search_does_not_go_back_to_what_it_pruned():
             strategy.tell(point, row(rows, "NEON", point.schedule, cycles(point)))
         rows, trapped = rows + (not is_trap), trapped + is_trap
     assert trapped <= 5
+
+
+def test_a_long_search_takes_under_two_attempts_for_each_new_code():
+    idle = {f"idle{k}": ("a", "b", "c") for k in range(4)}
+    space = Space(CHOICES | idle, DEFAULT.replace(**dict.fromkeys(idle, "a")))
+    strategy, rows, attempts = Guided(Setting({Path.HVX: Region.within(space, {})}, "0")), {}, 0
+    while len(rows) < 300:
+        shortlist, attempts = strategy.ask(), attempts + (len(rows) > 64)
+        estimates = {each.point: estimate(each.point) for each in shortlist.candidates}
+        strategy.screened(shortlist, estimates)
+        if picked := shortlist.pick(estimates):
+            schedule = picked.point.schedule
+            code = tuple(value for name, value in schedule.items() if "idle" not in name)
+            strategy.tell(picked.point, rows.setdefault(code, row(len(rows), "HVX", schedule, cycles(picked.point))))
+    assert attempts < 2 * (300 - 64)

@@ -27,6 +27,7 @@ _PARENTS = 6
 _SHORTLIST = 3  # Candidates that one trial estimates at most. Each takes a third as long as a whole trial.
 _SLACK = 0.12  # How far a candidate's log bound may lie above its path's best trial's.
 _MEMORY = 128  # Observations that the model is fitted to.
+_ATTEMPTS = 1.5  # For each trial of a long search, with those that are pruned or give known code.
 _FAILURE = 1.0  # The shortfall that a failure or a refusal is taken to have.
 
 # On matrices this small, more threads only spin, on the cores that the workers need.
@@ -51,6 +52,7 @@ class Guided(RandomSearch):
         self._under_way: list[Point] = []
         self._passed_over: list[Candidate] = []  # The last resort, when the rest of a small space is used up.
         self._misses = 0  # Shortlists in a row that were pruned whole.
+        self._overdraft = 0.0  # Attempts beyond that allowance.
         self._turns = count(1)
 
     def starts(self) -> Iterator[Candidate]:
@@ -67,6 +69,8 @@ class Guided(RandomSearch):
 
     def tell(self, point: Point, row: Row | None) -> None:
         super().tell(point, row)
+        if row and row.trial not in self._trials:
+            self._overdraft = max(0, self._overdraft - _ATTEMPTS)
         if point.path in self.regions:
             self._rows[point] = row if row and row.ok else None
             if row and row.ok and point.schedule in self.regions[point.path]:
@@ -76,6 +80,7 @@ class Guided(RandomSearch):
 
     def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
         super().screened(shortlist, estimates)
+        self._overdraft += len(self._trials) > _MEMORY // 2
         self._passed_over += shortlist.candidates
         self._misses = 0 if shortlist.pick(estimates) else self._misses + 1
         self._under_way.remove(shortlist.candidates[0].point)
@@ -105,8 +110,11 @@ class Guided(RandomSearch):
     def _vary(self, parents: list[Trial], ceiling: float) -> Shortlist | None:
         best = parents[0].point
         codes, places = self._variations[best.path].around(self._codes([p for p, _ in parents]), self._generator)
+        # Once the best schedules' neighbours are used up, only bolder changes give new code at the usual price.
+        is_bold = self._overdraft > 0
+        ceiling = inf if is_bold else ceiling
         chosen, changed = list[Candidate](), set[int]()
-        for at in np.argsort(-self._promise(codes, best), kind="stable"):
+        for at in np.argsort(-self._promise(codes, best, is_bold), kind="stable"):
             # A candidate is estimated only if those before it were pruned, so it must share none of their changes.
             changes = set(codes[at].tolist()).difference(self._code(best).tolist())
             if changed.isdisjoint(changes):
@@ -123,14 +131,14 @@ class Guided(RandomSearch):
         bound = self._bounds.get(best, inf)
         return bound + (max(_SLACK, (log(work(row)) - bound) / 2) if row.packets or row.issue_cycles else 2 * _SLACK)
 
-    def _promise(self, codes: np.ndarray, best: Point) -> np.ndarray:
+    def _promise(self, codes: np.ndarray, best: Point, is_bold: bool) -> np.ndarray:
         """The gain to be expected from compiling each of `codes`."""
         observed = self._observations(best)
         self._model.learn(self._codes(list(observed)), np.array(list(observed.values())), self._code(best))
         tried = [*observed, *self._under_way]
         rows = [self._rows.get(point) for point in tried]
         is_new = novelty(self._encoding, codes, self._codes(tried), rows, self._code(best))
-        return self._model.gains(codes, self._codes(self._under_way)) * is_new**2
+        return self._model.gains(codes, self._codes(self._under_way)) * is_new ** (16 if is_bold else 2)
 
     def _observations(self, best: Point) -> dict[Point, float]:
         """How far each point is behind its path's winner: measured, or for what was pruned, going by the bounds."""
