@@ -27,6 +27,7 @@ _PARENTS = 6
 _SHORTLIST = 3  # Candidates that one trial estimates at most. Each takes a third as long as a whole trial.
 _SLACK = 0.12  # How far a candidate's log bound may lie above its path's best trial's.
 _MEMORY = 128  # Observations that the model is fitted to.
+_LONG = 64  # Valid trials, after which a search is long.
 _ATTEMPTS = 1.5  # For each trial of a long search, with those that are pruned or give known code.
 _FAILURE = 1.0  # The shortfall that a failure or a refusal is taken to have.
 
@@ -52,7 +53,7 @@ class Guided(RandomSearch):
         self._under_way: list[Point] = []
         self._passed_over: list[Candidate] = []  # The last resort, when the rest of a small space is used up.
         self._misses = 0  # Shortlists in a row that were pruned whole.
-        self._overdraft = 0.0  # Attempts beyond that allowance.
+        self._overdraft = 0.0  # Attempts beyond what `_ATTEMPTS` allows.
         self._turns = count(1)
 
     def starts(self) -> Iterator[Candidate]:
@@ -80,7 +81,7 @@ class Guided(RandomSearch):
 
     def screened(self, shortlist: Shortlist, estimates: Mapping[Point, Estimate]) -> None:
         super().screened(shortlist, estimates)
-        self._overdraft += len(self._trials) > _MEMORY // 2
+        self._overdraft += len(self._trials) > _LONG
         self._passed_over += shortlist.candidates
         self._misses = 0 if shortlist.pick(estimates) else self._misses + 1
         self._under_way.remove(shortlist.candidates[0].point)

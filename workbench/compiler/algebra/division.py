@@ -1,6 +1,7 @@
 """Division by other means, as no vector unit divides integers."""
 
 from collections.abc import Callable, Iterator
+from math import ceil
 
 from workbench.compiler.algebra.indices import split_constant, table
 from workbench.compiler.algebra.lanes import is_fixed, is_uniform
@@ -9,7 +10,8 @@ from workbench.language.dtypes import I32, U8, U16, U32
 from workbench.language.graph import Node, axis, const, make
 
 _FEW_BITS = 5  # A quotient of no more is found sooner by long division.
-_LARGE = 1 << 24
+_MANY_BITS = 16  # A constant for each bit of a longer quotient would not fit the registers.
+_LARGE = 1 << 24  # A smaller divisor leaves room for digits, and any other gives a short quotient.
 _EXACT_BITS = 21  # Of operands whose quotient float32 gets right, with two bits to spare.
 
 
@@ -75,11 +77,11 @@ def long_divisions(a: Node, divisor: Node) -> Iterator[Node]:
     bits = (a.hi // max(divisor.lo, 1)).bit_length()
     room = (U32.hi // divisor.hi).bit_length() - 1
     if bits and room >= min(bits, _FEW_BITS):
-        yield _in_digits(a, divisor, bits, -(-bits // -(-bits // room)))
-    elif bits > 16:  # A divisor leaves room for digits, or else a short quotient.
+        yield _in_digits(a, divisor, bits, size=ceil(bits / ceil(bits / room)))
+    elif bits > _MANY_BITS:
         small, large = c.minimum(divisor, _LARGE - 1), c.maximum(divisor, _LARGE)
         yield c.where(c.less(divisor, _LARGE), c.floordiv(a, small), c.floordiv(a, large))
-    if bits <= 16:  # It takes a constant for each bit, but may fit narrower lanes.
+    if bits <= _MANY_BITS:  # It may fit narrower lanes.
         yield _in_two_registers(a, divisor, bits)
 
 

@@ -56,7 +56,7 @@ def _as_outer_product(factor: Node, axes: tuple[Node, ...]) -> list[Node]:
 
 
 def _factors(node: Node, depth: int = 4) -> list[Node]:
-    """A square stays whole."""
+    """A square stays whole. `depth` bounds the list, which shared products could double at every level."""
     is_product = node.op == "mul" and node.args[0] is not node.args[1] and depth
     return [factor for arg in node.args for factor in _factors(arg, depth - 1)] if is_product else [node]
 

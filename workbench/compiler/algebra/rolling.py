@@ -44,7 +44,7 @@ def _as_reduction(op: str, terms: c.Terms) -> c.Terms | None:
     places = {term: _place(term) for term, _ in terms}
     terms = sorted(terms, key=lambda term: places[term[0]])
     steps = len(set(map(len, places.values()))) == 1 and _box([places[term] for term, _ in terms])
-    if not steps or (weighted and len(steps) > 1):
+    if not steps or (weighted and len(steps) > 1):  # As a table, the taps of a stencil would lose its passes.
         return None
     axes = [axis(f"term{len(terms)}.{k}", extent) for k, (extent, _) in enumerate(steps)]
     moves = iter(c.linear(zip(axes, map(int, row), strict=True)) for row in np.transpose([step for _, step in steps]))

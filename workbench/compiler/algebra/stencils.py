@@ -59,9 +59,8 @@ class Passes:
             place = c.add(c.mul(own, members), member)
             # A dot product multiplies by itself, so it takes the factors.
             factors = tap.function.args if tap.function.op == "mul" else [tap.function]
-            groups[group, own].append(
-                (reduce(c.mul, (self._read(axes, last, tap.own, f, None, place) for f in factors)), scale)
-            )
+            reads = (self._read(axes, last, tap.own, factor, None, place) for factor in factors)
+            groups[group, own].append((reduce(c.mul, reads), scale))
         sums = (self._read(axes, last, own, c.linear(terms), None, group) for (group, own), terms in groups.items())
         return c.add(*sums, chain.constant)
 
